@@ -1,0 +1,1 @@
+"""Data sources: where the training samples come from."""

@@ -1,0 +1,13 @@
+"""Errors whose message is all that a user needs: the cause and the fix."""
+
+
+class SliceboundError(Exception):
+    """Shown without a traceback."""
+
+
+class InputError(SliceboundError, ValueError):
+    """A config, data file, model or array cannot be used as given."""
+
+
+class StoreError(SliceboundError):
+    """The store is locked, unwritable, damaged or inconsistent."""
