@@ -1,0 +1,63 @@
+"""slicebound: generalization bounds for models trained in random subspaces.
+
+Every computed file is <store>/<stage>/<digest>.h5, named by all that decides its content.
+The target rule copies the tables and figures to results/<experiment>/.
+"""
+
+from snakemake.utils import min_version
+
+from slicebound.execution.session import Session, default_config
+
+min_version("9.27")
+
+# Snakemake merges configs, so the default experiments would otherwise run beside the user's.
+if "experiments" not in config:
+
+    configfile: default_config(workflow.current_basedir)
+
+
+SESSION = Session(config, workflow, results=workflow.pathvars.apply("<results>"))
+
+
+# Cluster jobs read the plan that the submitting process made, whatever the config says by then.
+envvars:
+    "SLICEBOUND_PLAN",
+
+
+report: "report/workflow.rst"
+
+
+wildcard_constraints:
+    digest="[0-9a-f]{24}",
+
+
+onstart:
+    SESSION.check_device()
+
+
+include: "rules/common.smk"
+include: "rules/train.smk"
+include: "rules/analyze.smk"
+include: "rules/publish.smk"
+
+
+rule all:
+    """Copy the results to readable names, and print a summary.
+
+    It has no output, so it always runs: a readable output could go stale without Snakemake seeing.
+    """
+    default_target: True
+    input:
+        every_artifact,
+        report_folders(),
+    log:
+        "<logs>/publish.log",
+    localrule: True
+    conda:
+        "envs/cpu.yaml"
+    params:
+        snapshot=SESSION.snapshot,
+        results=SESSION.results,
+        package_root=PACKAGE_ROOT,
+    script:
+        "scripts/publish.py"

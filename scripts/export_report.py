@@ -1,0 +1,8 @@
+"""Unpack one experiment's tables and figures."""
+
+import sys
+
+sys.path.append(snakemake.params.package_root)
+from slicebound.execution.publish import export
+
+export(list(snakemake.input), snakemake.output[0], snakemake.log[0])

@@ -1,0 +1,8 @@
+"""Fill the results folders, and print the summary."""
+
+import sys
+
+sys.path.append(snakemake.params.package_root)
+from slicebound.execution.publish import publish_all
+
+publish_all(snakemake.params.snapshot, snakemake.params.results, snakemake.log[0])

@@ -1,0 +1,33 @@
+"""What holds for every learner when the population is a table of N rows."""
+
+import math
+
+import numpy as np
+from scipy.special import gammaln, xlog1py, xlogy
+
+from slicebound.bounds.mutual_information import individual_mi
+
+
+def information_ceiling(rows: int, n: int, replacement: bool = True) -> float:
+    """I(W′; Z_J) ≤ I(S; Z_J), in nats, for a sample whose order is ignored.
+
+    It is log(N/n) without replacement. With it, it is E log(N(1 + X)/n), where
+    X ~ Binomial(n − 1, 1/N) counts the other copies of a drawn row.
+    """
+    if not replacement:
+        return math.log(rows / n)
+    copies = np.arange(n)
+    others = n - 1 - copies
+    log_choices = gammaln(n) - gammaln(copies + 1) - gammaln(others + 1)
+    chances = np.exp(log_choices + xlogy(copies, 1 / rows) + xlog1py(others, -1 / rows))
+    return float(chances @ np.log(rows * (1 + copies) / n))
+
+
+def population_ceiling(rows: int, n: int, replacement: bool = True) -> float:
+    """The most that Theorem 2.1 can give on this table, for a loss in [0, 1]."""
+    return individual_mi(information_ceiling(rows, n, replacement))
+
+
+def held_out_factor(rows: int, n: int) -> float:
+    """N/(N − n): the held-out gap of a random split over its gap to the whole table."""
+    return rows / (rows - n)

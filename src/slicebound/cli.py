@@ -1,0 +1,133 @@
+"""The `slicebound` command."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from slicebound import __version__
+from slicebound.config.load import read_file
+from slicebound.errors import SliceboundError
+from slicebound.execution.session import DEFAULT_CONFIG, plain_errors
+from slicebound.store import lock, maintenance
+
+STARTER_FILES = (DEFAULT_CONFIG, "config/schema.json", "profiles/*/*")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] == "run":
+        return _run(arguments[1:])
+    options = _parser().parse_args(arguments)
+    with plain_errors():
+        try:
+            return options.action(options)
+        except OSError as error:
+            raise SliceboundError(f"{error.filename}: {error.strerror}.") from error
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="slicebound", description="Sliced information bounds.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands.add_parser("run", help="run the workflow here; takes Snakemake's arguments")
+    init = commands.add_parser("init", help="write a starter config and profiles")
+    init.add_argument("folder", nargs="?", type=Path, default=Path())
+    init.set_defaults(action=_init)
+    verify = commands.add_parser("verify", help="check every file of the store")
+    verify.add_argument("--repair", action="store_true", help="remove bad files and what follows")
+    verify.set_defaults(action=_verify)
+    prune = commands.add_parser("prune", help="list the files that no result uses")
+    prune.add_argument("--delete", action="store_true", help="delete them")
+    prune.add_argument(
+        "--forget",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="RESULTS",
+        help="treat this results folder as deleted",
+    )
+    prune.set_defaults(action=_prune)
+    for command in (verify, prune):
+        where = command.add_mutually_exclusive_group()
+        where.add_argument("--store", type=Path, help="the store; by default the config's")
+        where.add_argument("--configfile", type=Path, help=f"by default {DEFAULT_CONFIG}")
+    return parser
+
+
+def _workflow_folder() -> Path:
+    """A wheel carries the workflow; an editable install has it at the top of the checkout."""
+    package = Path(__file__).parent
+    return package / "_workflow" if (package / "_workflow").exists() else package.parents[1]
+
+
+def _run(arguments: Sequence[str]) -> int:
+    chosen = ("--cores", "-c", "--jobs", "-j", "--profile")
+    cores = [] if any(argument.startswith(chosen) for argument in arguments) else ["--cores=all"]
+    snakefile = f"--snakefile={_workflow_folder() / 'Snakefile'}"
+    os.execv(
+        sys.executable, [sys.executable, "-P", "-m", "snakemake", snakefile, *cores, *arguments]
+    )
+
+
+def _init(options: argparse.Namespace) -> int:
+    source = _workflow_folder()
+    for path in (path for pattern in STARTER_FILES for path in sorted(source.glob(pattern))):
+        target = options.folder / path.relative_to(source)
+        if target.exists():
+            print(f"kept  {target}")
+        elif path.is_file():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, target)
+            print(f"wrote {target}")
+    print(f"Edit {options.folder / DEFAULT_CONFIG}, and then: slicebound run")
+    return 0
+
+
+def _store(options: argparse.Namespace) -> Path:
+    if options.store:
+        return options.store
+    path = options.configfile or Path(DEFAULT_CONFIG)
+    config = read_file(path) if options.configfile or path.exists() else {}
+    return Path(str(config.get("store", "store"))).expanduser()
+
+
+def _verify(options: argparse.Namespace) -> int:
+    store = _store(options)
+    held = lock.acquire(store) if options.repair and store.is_dir() else None
+    findings = maintenance.verify(store)
+    print(*findings.problems.values(), sep="\n", end="\n" * bool(findings.problems))
+    print(f"Checked {findings.checked} files in {store}: {len(findings.problems)} with problems.")
+    if held is None:
+        return 1 if findings.problems else 0
+    for name in sorted(findings.removable):
+        (store / name).unlink()
+        print(f"removed {store / name}")
+    held.release()
+    if findings.removable:
+        print("Run the workflow again to recompute them.")
+    return 1 if findings.problems.keys() - findings.removable else 0
+
+
+def _prune(options: argparse.Namespace) -> int:
+    store = _store(options)
+    held = lock.acquire(store) if options.delete and store.is_dir() else None
+    usage = maintenance.usage(store, options.forget)
+    total = 0.0
+    for path in usage.unused:
+        megabytes = path.stat().st_size / 1e6
+        total += megabytes
+        print(f"{megabytes:10.2f} MB  {path}")
+        if held is not None:
+            path.unlink()
+    for folder in usage.unreachable:
+        print(f"Keeping the files of {folder}, which cannot be seen; --forget releases them.")
+    amount = f"{len(usage.unused)} files, {total:.2f} MB"
+    if held is None:
+        print(f"No result uses {amount}." + " Add --delete to remove them." * bool(usage.unused))
+    else:
+        held.release()
+        print(f"Deleted {amount}.")
+    return 0

@@ -1,0 +1,99 @@
+"""Settings that are each valid, but make no sense together."""
+
+from collections.abc import Iterator
+
+from slicebound.config.learner import Train
+from slicebound.config.schema import OWN_MODELS, Experiment
+
+SQUARED = ("gaussian_mean", "linear_regression")
+
+Problems = Iterator[tuple[str, str]]
+"""The key at fault, and what to do about it."""
+
+
+def problems(experiment: Experiment) -> Problems:
+    for check in (_model, _sampling, _estimators, _quantization, _figures):
+        yield from check(experiment)
+
+
+def _model(experiment: Experiment) -> Problems:
+    data, model = experiment.data.name, experiment.model.name
+    if data in SQUARED and model != OWN_MODELS[data].name:
+        yield "model", f"{data} needs the model {OWN_MODELS[data].name}, not {model}"
+    if data not in SQUARED and model in ("mean", "linear"):
+        yield "model", f"{data} has class labels, so use logistic, mlp, convnet or custom"
+    if not experiment.is_network:
+        if experiment.train != Train():
+            yield "train", f"{model} is fitted exactly and takes no training settings; remove them"
+        if experiment.projection.offset:
+            yield "projection.offset", f"{model} has no initialization to offset by; remove it"
+
+
+def _sampling(experiment: Experiment) -> Problems:
+    if experiment.data.sampling != "all":
+        if experiment.n is None:
+            yield "n", "is missing; give the sample size, such as n: 100"
+        return
+    for key in ("num_projections", "runs_per_projection"):
+        if getattr(experiment, key) != 1:
+            yield key, "must be 1 under sampling: all, which trains once; remove it"
+    if experiment.estimators:
+        yield "estimators", "one training set reveals no information under sampling: all; use []"
+
+
+def _estimators(experiment: Experiment) -> Problems:
+    labels = [estimator.column for estimator in experiment.estimators]
+    for estimator in experiment.estimators:
+        if labels.count(estimator.column) > 1:
+            yield "estimators", f"lists {estimator.column} twice; remove one, or give it a label"
+        if estimator.name == "exact" and experiment.data.name not in SQUARED:
+            yield (
+                "estimators",
+                f"exact has no formula for {experiment.data.name}, only for "
+                f"{' and '.join(SQUARED)}; use crossfit",
+            )
+        if (
+            experiment.runs_per_projection < estimator.min_runs()
+            and experiment.data.sampling != "all"
+        ):
+            yield (
+                "runs_per_projection",
+                f"{estimator.column} needs at least {estimator.min_runs()} runs, not "
+                f"{experiment.runs_per_projection}; raise it, or set estimators: []",
+            )
+
+
+def _quantization(experiment: Experiment) -> Problems:
+    grids, certificate = experiment.grids, experiment.certificate
+    if grids and experiment.data.name in SQUARED:
+        yield "quantize", "its bounds need a bounded loss, and this one is squared; remove it"
+    if len({levels for levels, _ in grids}) < len(grids):
+        yield "quantize.range", "must equal train.quantizer.range where their levels are equal"
+    if certificate and not grids:
+        yield "certificate", "certifies a quantized model; add quantize or train.quantizer"
+    sizes = len(experiment.d) * len(experiment.n or [0]) * len(experiment.penalties) * len(grids)
+    if certificate and sizes > certificate.options:
+        yield (
+            "certificate.options",
+            f"is {certificate.options}, and this sweep alone offers {sizes} certificates to choose "
+            "from; raise it to count every setting you might try",
+        )
+
+
+def _figures(experiment: Experiment) -> Problems:
+    labels = {estimator.column for estimator in experiment.estimators}
+    labeled = experiment.data.name not in SQUARED
+    needs = {
+        "accuracy": (labeled, "class labels"),
+        "bound_and_accuracy": (labeled, "class labels"),
+        "choose_d": (labeled, "class labels"),
+        "information": (labels, "an estimator"),
+        "rate_distortion": (labels and experiment.train.penalty, "train.penalty and an estimator"),
+        "quantization": (experiment.grids, "quantize"),
+    }
+    for name, figure in experiment.figures.items():
+        met, need = needs.get(figure.kind, (True, ""))
+        if not met:
+            yield f"figures.{name}", f"{figure.kind} needs {need}"
+        for label in set(figure.estimators or ()) - labels:
+            yield f"figures.{name}.estimators", f"{label} is not among this experiment's estimators"

@@ -1,0 +1,158 @@
+"""The `data` section of an experiment."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from slicebound.config.fields import (
+    AtLeastTwo,
+    Count,
+    Factory,
+    Number,
+    Positive,
+    Section,
+    Several,
+    Text,
+    named,
+)
+
+
+class Generated(Section):
+    name: str
+    sampling: Literal["iid"] = "iid"
+    """Generated data is always drawn i.i.d."""
+
+
+class GaussianMean(Generated):
+    """Points from N(0, σ²I), whose mean is estimated under the squared loss."""
+
+    name: Literal["gaussian_mean"]
+    dim: Count = 20
+    """The dimension D."""
+    sigma: Positive | list[Positive] = 1.0
+    """The standard deviation. A list gives each coordinate its own, for testing estimators: the
+    information is unchanged, but the `cgf_` bounds do not apply."""
+
+    @model_validator(mode="after")
+    def _one_sigma_each(self) -> Self:
+        if isinstance(self.sigma, list) and len(self.sigma) != self.dim:
+            raise ValueError(
+                f"sigma lists {len(self.sigma)} values and dim is {self.dim}; give one number, or "
+                "one for each coordinate"
+            )
+        return self
+
+
+class LinearRegression(Generated):
+    """y = Xw* + noise, with a standard normal X and a unit w* that are fixed by the seed."""
+
+    name: Literal["linear_regression"]
+    dim: Count = 20
+    """The number of columns of X, which is D."""
+    sigma: Positive = 1.0
+    """The standard deviation of the noise."""
+
+
+class TwoGaussians(Generated):
+    """Two equally likely classes, N(±a, σ²I)."""
+
+    name: Literal["two_gaussians"]
+    dim: Count = 20
+    """The number of features."""
+    mean: Number = 1.0
+    """Every entry of a."""
+    sigma: Positive = 2.0
+    """The standard deviation within a class."""
+
+
+class CustomData(Generated):
+    """Your own sampler of labeled points."""
+
+    name: Literal["custom"]
+    factory: Factory
+    """`file.py:function`, called as `function(rng, n)` and returning `x, y`."""
+    classes: AtLeastTwo | None = None
+    """The number of classes. By default it is read off a trial sample."""
+    files: Several[Text] = []
+    """Data files that the function reads, so that editing them recomputes."""
+
+
+class Finite(Section):
+    name: str
+    sampling: Literal["iid", "split", "all"] = "iid"
+    """`iid` draws rows with replacement. `split` draws distinct rows and tests on the rest. `all`
+    trains once on every row, for a certificate about the world beyond the table."""
+    standardize: bool | None = None
+    """Give each feature mean 0 and variance 1 over the whole table. By default true for `table`,
+    `digits`, `wine` and `breast_cancer`, except under `sampling: all`, which forbids it."""
+    center: Number = 0.0
+    """A constant subtracted from every feature."""
+    scale: Positive = 1.0
+    """A constant that every feature is then divided by."""
+
+    @model_validator(mode="after")
+    def _scaling_is_fixed(self) -> Self:
+        if self.standardize is None:
+            usual = self.name not in ("iris", "arrays", "idx")
+            self.standardize = usual and self.sampling != "all"
+        if self.standardize and self.sampling == "all":
+            raise ValueError(
+                "standardize would fit the scaling to the training set and void the certificate "
+                "under sampling: all; set center and scale to values chosen beforehand"
+            )
+        if self.standardize and (self.center, self.scale) != (0, 1):
+            raise ValueError("center and scale replace standardizing; set standardize: false")
+        return self
+
+
+class Bundled(Finite):
+    """A table that ships with scikit-learn."""
+
+    name: Literal["iris", "digits", "wine", "breast_cancer"]
+
+
+class Table(Finite):
+    """A CSV or TSV file."""
+
+    name: Literal["table"]
+    path: Text
+    """The file."""
+    target: Text
+    """The column of class labels."""
+    drop: Several[Text] = []
+    """Columns to leave out."""
+    categorical: Several[Text] = []
+    """Columns to read as categories, though they look like numbers."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, if the file leaves it ambiguous."""
+    test_path: Text | None = None
+    """A second file with the same columns, as the test set under `sampling: all`."""
+
+    @model_validator(mode="after")
+    def _test_set_is_used(self) -> Self:
+        if self.test_path and self.sampling != "all":
+            raise ValueError("test_path is only used with sampling: all; set that, or remove it")
+        return self
+
+
+class ArrayFile(Finite):
+    """A NumPy .npz file with `x` and `y`, and optionally `x_test` and `y_test`."""
+
+    name: Literal["arrays"]
+    path: Text
+    """The file."""
+
+
+class Idx(Finite):
+    """Images in the file layout of MNIST, with pixels scaled to [0, 1]."""
+
+    name: Literal["idx"]
+    path: Text
+    """The folder."""
+
+
+Data = Annotated[
+    Bundled | Table | ArrayFile | Idx | GaussianMean | LinearRegression | TwoGaussians | CustomData,
+    Field(discriminator="name"),
+    BeforeValidator(named),
+]

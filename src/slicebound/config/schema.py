@@ -1,0 +1,151 @@
+"""The top level of the config, and an experiment."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from slicebound.config.data import Data
+from slicebound.config.estimators import Crossfit, Estimator
+from slicebound.config.fields import (
+    AtLeastTwo,
+    Count,
+    Positive,
+    Section,
+    Several,
+    Sweep,
+    Text,
+    Whole,
+    Word,
+    or_word,
+)
+from slicebound.config.learner import (
+    Certificate,
+    ClosedForm,
+    Logistic,
+    Mlp,
+    Model,
+    Projection,
+    Quantize,
+    Train,
+)
+
+NETWORKS = ("mlp", "convnet", "custom")
+OWN_MODELS: dict[str, Model] = {
+    "gaussian_mean": ClosedForm(name="mean"),
+    "linear_regression": ClosedForm(name="linear"),
+    "two_gaussians": Logistic(name="logistic"),
+}
+FigureKind = Literal[
+    "bound_vs_d",
+    "bound_vs_n",
+    "accuracy",
+    "risk",
+    "bound_and_accuracy",
+    "information",
+    "all_bounds",
+    "choose_d",
+    "rate_distortion",
+    "quantization",
+]
+
+
+class Figure(Section):
+    """One more figure, under a file name of your own."""
+
+    kind: FigureKind
+    """Which figure."""
+    estimators: Several[Word] | None = None
+    """The labels of the estimators to show. By default all."""
+
+
+class Experiment(Section):
+    """A sweep over d and n, with results in a folder of its name."""
+
+    data: Data
+    """Where samples come from."""
+    model: Model = Mlp(name="mlp")
+    """What is trained. The three generated Gaussian problems default to their own models."""
+    d: Sweep[Annotated[int | Literal["full"], or_word("full", 1)]]
+    """The subspace sizes. `full` is the unsliced model, reported as d = D."""
+    n: Sweep[AtLeastTwo] | None = None
+    """The sample sizes. Required, except under `sampling: all`."""
+    num_projections: Count = 4
+    """Draws of Θ for each d; 1 under `sampling: all`."""
+    runs_per_projection: Count = 500
+    """Trainings for each Θ, each on a fresh sample; 1 under `sampling: all`."""
+    projection: Annotated[
+        Projection, BeforeValidator(lambda v: {"kind": v} if isinstance(v, str) else v)
+    ] = Projection()
+    """How Θ is drawn."""
+    train: Train = Train()
+    """How a network is trained."""
+    estimators: Several[Estimator] = [Crossfit(name="crossfit")]
+    """Names, or `{name: ..., setting: ...}`. May be empty, as it is under `sampling: all`."""
+    quantize: Quantize | None = None
+    """Also score the networks after rounding them."""
+    certificate: Certificate | None = None
+    """Ask for a `certified` row."""
+    ramp_margin: Positive = 1.0
+    """γ of the ramp loss, which the Lipschitz bounds are about. Choose it beforehand."""
+    figures: dict[Word, Figure] = {}
+    """Further figures, by file name."""
+
+    @model_validator(mode="after")
+    def _defaults_from_data(self) -> Self:
+        defaults: dict[str, Any] = {"model": OWN_MODELS.get(self.data.name, self.model)}
+        if self.data.sampling == "all":
+            defaults |= {"num_projections": 1, "runs_per_projection": 1, "estimators": []}
+        for key in defaults.keys() - self.model_fields_set:
+            setattr(self, key, defaults[key])
+        return self
+
+    @property
+    def is_network(self) -> bool:
+        return self.model.name in NETWORKS
+
+    @property
+    def penalties(self) -> list[float | None]:
+        return [*sorted(self.train.penalty)] if self.train.penalty else [None]
+
+    @property
+    def grids(self) -> list[tuple[int, float]]:
+        """The (levels, range) of every quantized predictor."""
+        grids = set()
+        if self.quantize:
+            grids = {(levels, self.quantize.range) for levels in self.quantize.levels}
+        if self.train.quantizer:
+            grids.add((self.train.quantizer.levels, self.train.quantizer.range))
+        return sorted(grids)
+
+
+class Limits(Section):
+    """A sweep beyond these is refused before any work."""
+
+    jobs: Count = 20_000
+    """The most jobs in one run."""
+    memory_gb: Positive = 16.0
+    """The most memory that one job may be expected to need."""
+
+
+class Config(Section):
+    """A slicebound config."""
+
+    seed: Whole = 0
+    """Every random stream derives from it."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where networks train. `auto` takes a GPU if there is one. It is recorded, not hashed."""
+    store: Text = "store"
+    """The folder of computed artifacts. Projects may share it."""
+    limits: Limits = Limits()
+    """Guards against a mistyped size."""
+    pathvars: dict[str, str] = {}
+    """Snakemake's path variables, which move `results`, `logs` and `benchmarks`."""
+    experiments: Annotated[dict[Word, Experiment], Field(min_length=1)]
+    """Experiments by name. A name enters no seed and no digest."""
+
+    @field_validator("store")
+    @classmethod
+    def _no_wildcards(cls, store: str) -> str:
+        if set(store) & set("{}<>"):
+            raise ValueError("must not hold { } < or >, which Snakemake reads as wildcards")
+        return store

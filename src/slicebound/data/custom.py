@@ -1,0 +1,57 @@
+"""The user's own sampler: `function(rng, n) -> (x, y)`, with labels 0, 1, 2, ..."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from slicebound import seeding, usercode
+from slicebound.data.source import Sampler
+from slicebound.errors import InputError
+from slicebound.records import Array
+
+TRIAL_POINTS = 4096
+MAX_CLASSES = 1000
+
+
+class CustomSampler(Sampler):
+    def __init__(self, function: Callable[..., Any], classes: int | None) -> None:
+        self.function = function
+        self.classes = classes or MAX_CLASSES
+        x, y = self.sample(seeding.generator(0, "trial"), TRIAL_POINTS)
+        again = self.sample(seeding.generator(0, "trial"), TRIAL_POINTS)
+        if not (np.array_equal(x, again[0]) and np.array_equal(y, again[1])):
+            raise InputError("The sampler is not repeatable: draw only from the rng it is given.")
+        other = self.sample(seeding.generator(1, "trial"), TRIAL_POINTS)
+        if np.array_equal(x, other[0]):
+            raise InputError("The sampler returns the same points every time: draw from its rng.")
+        if y.min() == y.max():
+            raise InputError("The sampler returns a single class; at least two are needed.")
+        self.input_shape = x.shape[1:]
+        self.classes = classes or int(y.max()) + 1
+        self.constant_risk = 1 - float(np.bincount(y).max()) / len(y)
+
+    def sample(self, rng: np.random.Generator, n: int) -> tuple[Array, Array]:
+        result = usercode.call(self.function, rng, n)
+        try:
+            x, y = (np.asarray(part, dtype=float) for part in result)
+        except (TypeError, ValueError) as error:
+            raise InputError("The sampler must return two numeric arrays, x and y.") from error
+        if x.shape[:1] != (n,) or y.shape not in ((n,), (n, 1)):
+            raise InputError(
+                f"Asked for {n} points, the sampler returned x of shape {x.shape} and y of shape "
+                f"{y.shape}; they must be ({n}, ...) and ({n},)."
+            )
+        if not np.isfinite(x).all():
+            raise InputError("The sampler returned NaN or infinity in x.")
+        wrong = y[(y != np.round(y)) | (y < 0) | (y >= self.classes)]
+        if wrong.size:
+            raise InputError(
+                f"The sampler returned the label {wrong[0]:g}. Labels are whole numbers from 0; "
+                "if some class is very rare, set data.classes."
+            )
+        return (x[:, None] if x.ndim == 1 else x), y.reshape(n).astype(np.int64)
+
+
+def build(seed: int, n: int, factory: str, classes: int | None) -> CustomSampler:
+    return CustomSampler(usercode.load_function(factory), classes)

@@ -1,0 +1,31 @@
+"""Fixed-design regression: y = Xw* + noise, with X and w* the same in every run."""
+
+import numpy as np
+
+from slicebound import seeding
+from slicebound.data.source import Sampler
+from slicebound.records import Array
+
+
+class FixedDesign(Sampler):
+    fixed_design = True
+
+    def __init__(self, design: Array, true_weights: Array, sigma: float) -> None:
+        self.input_shape = design.shape[1:]
+        self.design = design
+        self.signal = design @ true_weights
+        self.sigma = sigma
+
+    def sample(self, rng: np.random.Generator, n: int) -> tuple[Array, Array]:
+        return self.design, self.signal + self.sigma * rng.standard_normal(n)
+
+    def linear_risk(self, weights: Array) -> Array:
+        """‖Xw − Xw*‖²/n + σ²: fresh noise at the same rows."""
+        return ((weights @ self.design.T - self.signal) ** 2).mean(axis=1) + self.sigma**2
+
+
+def build(seed: int, n: int, dim: int, sigma: float) -> FixedDesign:
+    """X has standard normal entries, and a larger n extends it; w* is a random unit vector."""
+    design = seeding.generator(seed, "design", dim).standard_normal((n, dim))
+    direction = seeding.generator(seed, "true_weights", dim).standard_normal(dim)
+    return FixedDesign(design, direction / np.linalg.norm(direction), sigma)

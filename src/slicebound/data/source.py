@@ -1,0 +1,56 @@
+"""What training and estimation need from a data source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from slicebound.records import Array, Points
+
+Generators = Sequence[np.random.Generator]
+
+
+class Source(ABC):
+    """A law μ on points z = (x, y).
+
+    Attributes:
+        input_shape: the shape of one x.
+        classes: the number of labels, or 0 when y is not a label.
+        constant_risk: the error rate of the best constant prediction.
+        population: every point, when μ is uniform on a finite table.
+        fixed_design: whether each index of a sample has its own law.
+    """
+
+    input_shape: tuple[int, ...]
+    classes: int = 0
+    constant_risk: float = float("nan")
+    population: Points | None = None
+    fixed_design: bool = False
+
+    @abstractmethod
+    def draw(self, generators: Generators, n: int) -> Points:
+        """One sample of n points from each generator: shape (len(generators), n)."""
+
+    def partners(self, generators: Generators, samples: Points) -> Points | None:
+        """One fresh point for each training point, or None if the source has none left."""
+        return self.draw(generators, samples.shape[1])
+
+    def test_points(self, samples: Points) -> tuple[Points, Array] | None:
+        """Points (m,) and weights (runs, m) that give each run's test risk exactly."""
+        return None
+
+    def linear_risk(self, weights: Array) -> Array | None:
+        """The exact risk of the matching linear model, for weights (runs, D)."""
+        return None
+
+
+class Sampler(Source):
+    """A source that generates its points."""
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, n: int) -> tuple[Array, Array]:
+        """x of shape (n, *input_shape) and y of shape (n,)."""
+
+    def draw(self, generators: Generators, n: int) -> Points:
+        x, y = zip(*(self.sample(rng, n) for rng in generators), strict=True)
+        return Points.of(np.stack(x), np.stack(y))

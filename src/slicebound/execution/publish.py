@@ -1,0 +1,115 @@
+"""Copy each experiment's tables and figures from the store to its results folder."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from slicebound.errors import StoreError
+from slicebound.execution.runner import logged, versions
+from slicebound.execution.summary import summarize
+from slicebound.figures.results import Results
+from slicebound.plan.build import Plan
+from slicebound.records import Arrays, Settings
+from slicebound.store import artifact, claims, lineage
+
+MANIFEST = "manifest.json"
+
+
+def publish_all(snapshot: str, results: str, log: str) -> None:
+    """`publish` for every experiment, as the target rule's script calls it."""
+    with logged(log, "publishing") as console:
+        plan = Plan.from_json(Path(snapshot).read_text(encoding="utf-8"))
+        summaries = [publish(plan, name, Path(results, name)) for name in plan.experiments]
+        print(*summaries, sep="\n")
+    console.flush()
+    print("", *summaries, sep="\n", flush=True)
+
+
+def publish(plan: Plan, name: str, folder: Path) -> str:
+    """Replace the folder whole, and return the summary."""
+    store, experiment, needed = plan.store, plan.experiments[name], plan.needed(name)
+    headers = {file: artifact.read_header(store / file) for file in needed}
+    if outdated := lineage.outdated(headers):
+        raise StoreError(
+            f"{store / min(outdated)} was computed from a file that has since been replaced, so "
+            f"{name} was not published. Run the same command again, without forcing."
+        )
+    files = artifact.read(store / experiment["tables"])[1]
+    warnings = sorted(
+        {note for header in headers.values() for note in header.provenance["warnings"]}
+    )
+    warnings += _set_aside(folder)
+    summary = summarize(name, Results.parse(files, experiment["size"]), warnings, folder)
+    manifest = json.dumps(_manifest(plan, name, folder, headers), indent=1, ensure_ascii=False)
+    files |= artifact.read(store / experiment["figures"])[1]
+    texts = {MANIFEST: manifest.encode(), "summary.txt": summary.encode()}
+    replace_folder(folder, _as_bytes(files) | texts)
+    claims.record(store, folder, needed, finished=True)
+    return summary
+
+
+def export(artifacts: list[str], folder: str, log: str) -> None:
+    """Unpack tables and figures for Snakemake's report, which only shows a rule's outputs."""
+    with logged(log, "exporting the report"):
+        files = {
+            name: array
+            for path in artifacts
+            for name, array in artifact.read(Path(path))[1].items()
+        }
+        replace_folder(Path(folder), _as_bytes(files))
+
+
+def replace_folder(folder: Path, files: Mapping[str, bytes]) -> None:
+    fresh, old = (folder.with_name(f".{folder.name}.{uuid.uuid4().hex}.part") for _ in range(2))
+    try:
+        fresh.mkdir(parents=True)
+        for name, content in files.items():
+            (fresh / name).write_bytes(content)
+        if folder.exists():
+            folder.rename(old)
+        fresh.rename(folder)
+    except OSError as error:
+        raise artifact.unwritable(folder, error) from error
+    finally:
+        for leftover in folder.parent.glob(f".{folder.name}.*.part"):
+            shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _as_bytes(files: Arrays) -> dict[str, bytes]:
+    return {name: array.tobytes() for name, array in files.items()}
+
+
+def _set_aside(folder: Path) -> list[str]:
+    """A folder of this name that we did not write holds someone's work."""
+    if not folder.exists() or (folder / MANIFEST).exists():
+        return []
+    if folder.is_dir() and not any(folder.iterdir()):
+        return []
+    kept = folder.rename(folder.with_name(f"{folder.name}.kept-{uuid.uuid4().hex[:8]}"))
+    return [f"{folder} was not written by slicebound, and is now {kept}."]
+
+
+def _manifest(
+    plan: Plan, name: str, folder: Path, headers: Mapping[str, artifact.Header]
+) -> Settings:
+    used: dict[str, set[str]] = {library: {version} for library, version in versions().items()}
+    for header in headers.values():
+        for library, version in header.provenance["versions"].items():
+            used.setdefault(library, set()).add(version)
+    return {
+        "format_version": artifact.FORMAT_VERSION,
+        "experiment": name,
+        "config": plan.config | {"experiments": {name: plan.config["experiments"][name]}},
+        "versions": {library: ", ".join(sorted(found)) for library, found in sorted(used.items())},
+        "devices": sorted({header.provenance["device"] for header in headers.values()}),
+        "store": str(plan.store.resolve()),
+        "store_from_here": claims.relative_path(plan.store, folder),
+        "project_from_here": claims.relative_path(Path.cwd(), folder),
+        "user_files": {
+            key: at for file in headers for key, at in plan.jobs[file].user_files.items()
+        },
+        **plan.experiments[name],
+        "checksums": {file: header.checksum for file, header in headers.items()},
+    }

@@ -1,0 +1,117 @@
+"""The short table that ends a run."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from slicebound.figures.results import CELL, Results, flags_of
+
+WIDTH = 100
+MOST_ROWS = 24
+NEAR_BEST = 0.9
+HEADLINES = ("individual_mi", "cgf_quadratic", "rate_distortion_direct")
+MEANINGS = {
+    "clipped": "a negative estimate was set to 0",
+    "spurious": "independent data gives much the same estimate, so it measures overfitting",
+    "below_floor": "the estimate is too small to explain the measured gap",
+    "above_ceiling": "the estimate is more than any learner could reveal of this table",
+    "vacuous": "the bound says nothing",
+    "diverged": "some runs ended with non-finite weights, and count as wrong everywhere",
+}
+
+
+def summarize(name: str, results: Results, warnings: Sequence[str], folder: Path) -> str:
+    table = _table(results)
+    shown = table.head(MOST_ROWS).to_string(index=False, na_rep="-")
+    if len(table) > MOST_ROWS:
+        shown += f"\n... and {len(table) - MOST_ROWS} more rows."
+    notes = [*_legend(results), *_choices(results), *_certificates(results), *_flags(results)]
+    notes += [f"Warning: {warning}" for warning in warnings]
+    wrapped = [textwrap.fill(note, WIDTH, subsequent_indent="    ") for note in notes]
+    return "\n".join([f"== {name} ==", shown, *wrapped, f"Tables and figures: {folder}/", ""])
+
+
+def _headlines(results: Results) -> pd.DataFrame:
+    bounds = results.bounds
+    return bounds[bounds["bound"].isin(HEADLINES) & (bounds["predictor"] == "trained")]
+
+
+def _table(results: Results) -> pd.DataFrame:
+    risks = results.risks_of("trained", results.loss)
+    table = risks[[*CELL, "train_risk", "test_risk", "gap"]]
+    if risks["diverged"].any():
+        table = table.assign(diverged=risks["diverged"])
+    for label, rows in _headlines(results).groupby("estimator"):
+        cells = [
+            f"{value:.4g}" + (f" [{flag}]" if flag else "")
+            for value, flag in zip(rows["value"], rows["flag"], strict=True)
+        ]
+        column = rows[list(CELL)].assign(**{f"bound({label})": cells})
+        table = table.merge(column, how="left", on=list(CELL))
+    return table.dropna(axis=1, how="all").round(4)
+
+
+def _legend(results: Results) -> Iterator[str]:
+    headlines = _headlines(results)
+    for (bound, guarantee), rows in headlines.groupby(["bound", "guarantee"]):
+        labels = ", ".join(rows["estimator"].unique())
+        status = "analytic" if guarantee == "analytic" else "an estimate, not a guarantee"
+        yield f"bound({labels}) is {bound} on the gap: {status}."
+    for label in sorted(set(results.information["estimator"]) - set(headlines["estimator"])):
+        yield f"{label} gives no bound here: that needs one sigma, and for regression every index."
+
+
+def _choices(results: Results) -> Iterator[str]:
+    if results.loss != "zero_one":
+        return
+    bounds = results.bounds[results.bounds["quantity"] == "risk"]
+    for n, risks in results.risks_of("trained", "zero_one").groupby("n"):
+        parts = []
+        candidates = bounds[bounds["n"] == n]
+        if len(candidates):
+            # A spurious or too small estimate must not win by being wrong.
+            sound = candidates[~candidates["flag"].str.contains("spurious|below_floor")]
+            best = (sound if len(sound) else candidates).sort_values("value", kind="stable").iloc[0]
+            about = [best["bound"], best["estimator"], best["guarantee"], best["flag"]]
+            parts.append(
+                f"lowest risk bound {best['value']:.4f} at {_where(best)} "
+                f"({', '.join(filter(None, about))})"
+            )
+        accuracy = 1 - risks["test_risk"].dropna()
+        if len(accuracy):
+            enough = risks.loc[accuracy.index][accuracy >= NEAR_BEST * accuracy.max()]
+            parts.append(
+                f"smallest d with {NEAR_BEST:.0%} of the best accuracy ({accuracy.max():.1%}) is "
+                f"d = {enough['d'].min()}"
+            )
+        if parts:
+            yield f"n = {n}: {'; '.join(parts)}."
+
+
+def _certificates(results: Results) -> Iterator[str]:
+    certified = results.bounds[results.bounds["guarantee"] == "certified"]
+    if len(certified):
+        best = certified.loc[certified["value"].idxmin()]
+        yield (
+            f"Best certificate: error at most {best['value']:.4f}, with probability 1 - delta, for "
+            f"projection 0, run 0 at {_where(best)}, n = {best['n']}"
+            + (f" [{best['flag']}]." if best["flag"] else ".")
+        )
+
+
+def _flags(results: Results) -> Iterator[str]:
+    bounds, information = results.bounds, results.information
+    for flag, meaning in MEANINGS.items():
+        flagged = bounds[flags_of(bounds, flag)]
+        sources = flagged["bound"] if flag == "vacuous" else flagged["estimator"]
+        unused = information[~information["estimator"].isin(bounds["estimator"])]
+        names = {*sources, *unused[flags_of(unused, flag)]["estimator"]} - {""}
+        if names or flags_of(results.risks, flag).any():
+            yield f"[{flag}] {', '.join(sorted(names))}{': ' * bool(names)}{meaning}."
+
+
+def _where(row: pd.Series) -> str:
+    keys = ("d", "penalty", "levels")
+    return ", ".join(f"{key} = {row[key]:.10g}" for key in keys if pd.notna(row[key]))

@@ -1,0 +1,136 @@
+"""Draw panels of series in one style: intervals, guarantees by marker, flags by a cross."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from slicebound.records import Array
+
+Color = tuple[float, ...] | str
+# The color-blind palette, without its yellow and with its most distinct colors first.
+COLORS: list[Color] = [sns.color_palette("colorblind")[k] for k in (0, 1, 2, 4, 3, 9, 5, 7, 6)]
+MARKERS = {"estimate": "o", "analytic": "s", "certified": "*", "": "."}
+PANEL_INCHES = (3.5, 2.8)
+MOST_COLUMNS = 4
+MOST_PANELS = 24
+MOST_TICKS = 8
+# Values that span more than this ratio get a logarithmic axis.
+WIDE = 25
+
+
+@dataclass(frozen=True)
+class Series:
+    """`points` has the columns x, value, low, high and flag."""
+
+    label: str
+    points: pd.DataFrame
+    color: Color = "black"
+    line: str = "-"
+    guarantee: str = ""
+
+
+@dataclass(frozen=True)
+class Panel:
+    """`marks` are labeled vertical lines."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    marks: dict[str, float] = field(default_factory=dict)
+    logarithmic: bool = True
+
+
+def color(index: int) -> Color:
+    return COLORS[index % len(COLORS)]
+
+
+def draw(panels: Sequence[Panel]) -> Figure:
+    shown = panels[:MOST_PANELS]
+    rows = math.ceil(len(shown) / MOST_COLUMNS)
+    columns = math.ceil(len(shown) / rows)
+    figure = Figure((PANEL_INCHES[0] * columns, PANEL_INCHES[1] * rows), layout="constrained")
+    legend: dict[str, Line2D] = {}
+    flags: set[str] = set()
+    for place, panel in enumerate(shown, start=1):
+        axes = figure.add_subplot(rows, columns, place)
+        _scale(axes, panel)
+        for series in panel.series:
+            legend[series.label] = _series(axes, series)
+            flags.update(flag for cell in series.points["flag"] for flag in cell.split(";") if flag)
+        for label, x in panel.marks.items():
+            legend[label] = axes.axvline(x, color="0.45", linestyle="-.", linewidth=0.8)
+        axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+    if flags:
+        cross = Line2D([], [], color="black", marker="x", markersize=8, linestyle="")
+        legend[f"flagged: {', '.join(sorted(flags))}"] = cross
+    if len(panels) > len(shown):
+        figure.suptitle(f"The first {len(shown)} of {len(panels)} panels; the tables hold the rest")
+    figure.legend(
+        legend.values(), legend.keys(), loc="upper left", bbox_to_anchor=(1, 0.95), frameon=False
+    )
+    return figure
+
+
+def _series(axes: Axes, series: Series) -> Line2D:
+    points = series.points.sort_values("x")
+    x, value, low, high = (points[key].to_numpy(float) for key in ("x", "value", "low", "high"))
+    finite = np.isfinite(value)
+    (line,) = axes.plot(
+        x,
+        np.where(finite, value, np.nan),
+        color=series.color,
+        linestyle=series.line,
+        marker=MARKERS[series.guarantee],
+        markersize=9 if series.guarantee == "certified" else 5,
+        markerfacecolor="white" if series.guarantee == "estimate" else series.color,
+    )
+    axes.vlines(x[finite], low[finite], high[finite], color=series.color, alpha=0.45, linewidth=1.6)
+    flagged = (points["flag"] != "").to_numpy() & finite
+    axes.plot(x[flagged], value[flagged], "x", color="black", markersize=8, markeredgewidth=0.8)
+    for at, infinite in zip(x[np.isinf(value)], value[np.isinf(value)], strict=True):
+        height, sign = (0.93, "∞") if infinite > 0 else (0.02, "−∞")
+        axes.text(
+            at, height, sign, color=series.color, ha="center", transform=axes.get_xaxis_transform()
+        )
+    return line
+
+
+def _scale(axes: Axes, panel: Panel) -> None:
+    points = pd.concat([series.points for series in panel.series])
+    ticks = np.unique(points["x"].to_numpy(float))
+    plain = FuncFormatter(lambda value, _: f"{value:.6g}".replace("-", "−"))
+    positive = ticks[ticks > 0]
+    if len(positive) > 1 and positive[-1] >= 8 * positive[0]:
+        if len(positive) == len(ticks):
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=positive[0])
+    axes.set_xticks(ticks[:: math.ceil(len(ticks) / MOST_TICKS)])
+    axes.xaxis.set_major_formatter(plain)
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.update_datalim([(x, 0) for x in ticks], updatey=False)
+
+    values = _finite(points["value"])
+    sizes = np.abs(values[values != 0])
+    if panel.logarithmic and sizes.size and sizes.max() > WIDE * sizes.min():
+        smallest = max(sizes.min(), min(sizes.max(), 1) / 1000)
+        if _finite(pd.concat([points["value"], points["low"]])).min() >= smallest / 3:
+            axes.set_yscale("log")
+        else:
+            # Linear around 0, so that an interval through 0 can be seen to reach it.
+            axes.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(smallest)), linscale=0.6)
+        axes.yaxis.set_major_formatter(plain)
+
+
+def _finite(column: pd.Series) -> Array:
+    values = column.to_numpy(float)
+    return values[np.isfinite(values)]

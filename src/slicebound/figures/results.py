@@ -1,0 +1,56 @@
+"""An experiment's tables, as the figures and the summary read them."""
+
+import io
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from slicebound.records import Arrays
+
+CELL = ("d", "n", "penalty")
+TEXT = ("bound", "estimator", "predictor", "loss", "quantity", "side", "guarantee", "flag")
+
+
+@dataclass(frozen=True)
+class Results:
+    """An empty text cell is "", and an empty number is NaN. `size` is D."""
+
+    risks: pd.DataFrame
+    information: pd.DataFrame
+    bounds: pd.DataFrame
+    size: int
+
+    @classmethod
+    def parse(cls, files: Arrays, size: int) -> "Results":
+        risks, information, bounds = (
+            _read(files[f"{name}.csv"].tobytes()) for name in ("risks", "information", "bounds")
+        )
+        return cls(risks, information, bounds, size)
+
+    @property
+    def loss(self) -> str:
+        """The loss that the model is judged by."""
+        return self.risks["loss"].iloc[0]
+
+    def risks_of(self, predictor: str, loss: str) -> pd.DataFrame:
+        return self.risks[(self.risks["predictor"] == predictor) & (self.risks["loss"] == loss)]
+
+    def only(self, estimators: Collection[str]) -> "Results":
+        return replace(
+            self,
+            information=self.information[self.information["estimator"].isin(estimators)],
+            bounds=self.bounds[self.bounds["estimator"].isin([*estimators, ""])],
+        )
+
+
+def flags_of(table: pd.DataFrame, flag: str) -> pd.Series:
+    """Which rows carry a flag."""
+    return table["flag"].map(lambda flags: flag in flags.split(";")).astype(bool)
+
+
+def _read(content: bytes) -> pd.DataFrame:
+    """Only an empty cell is missing, so that a label such as `NA` or `007` stays as typed."""
+    text = dict.fromkeys(TEXT, str)
+    table = pd.read_csv(io.BytesIO(content), dtype=text, keep_default_na=False, na_values=[""])
+    return table.fillna(dict.fromkeys(TEXT, ""))

@@ -1,0 +1,58 @@
+"""Can I believe this estimator? Each estimate beside its control, and the truth or its bracket."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from slicebound.figures import series
+from slicebound.figures.panels import Panel, Series, color
+from slicebound.figures.results import Results
+
+
+def information(results: Results) -> list[Panel]:
+    table = results.information
+    is_truth = (table["stderr"] == 0).groupby(table["estimator"]).transform("all")
+    is_truth &= (table["mi"] > 0).groupby(table["estimator"]).transform("any")
+    truth = table[is_truth].drop_duplicates(["d", "n", "projection", "sample_index"])
+    panels = []
+    estimates = table if is_truth.all() else table[~is_truth]
+    for where, rows in series.groups(estimates, ["estimator", "n", "penalty"]):
+        pooled = rows[rows["sample_index"].isna()]
+        rows = pooled if len(pooled) else rows
+        drawn = []
+        if not is_truth.all():
+            drawn += [
+                Series("estimate", _means(rows, "mi", "stderr"), color(0), "-", "estimate"),
+                Series(
+                    "control on independent data",
+                    _means(rows, "control", "control_stderr"),
+                    color(1),
+                    ":",
+                ),
+            ]
+        known = series.matching(truth, {"n": where["n"]})
+        if len(known):
+            drawn.append(Series("truth", _means(known, "mi"), "black", "--"))
+        for column, shade in (("floor", color(2)), ("ceiling", "0.5")):
+            if rows[column].notna().any():
+                drawn.append(Series(column, _means(rows, column), shade, "-."))
+        labels = (series.AXES["d"], "information per point (nats)")
+        panels.append(Panel(series.describe(where), *labels, drawn))
+    return panels
+
+
+def _means(rows: pd.DataFrame, column: str, error: str | None = None) -> pd.DataFrame:
+    """For each d, the mean over projections and indices, with an interval if it has an error."""
+    records = []
+    for d, own in rows.groupby("d"):
+        values = own.groupby("projection")[column].mean()
+        half = 0.0
+        if error:
+            between = values.sem() * stdtrit(len(values) - 1, 0.975)
+            half = np.fmax(between, 1.96 * np.sqrt((own[error] ** 2).mean() / len(own)))
+        mean = values.mean()
+        flag = ";".join(own["flag"].unique()).strip(";") if column == "mi" else ""
+        records.append(
+            {"x": d, "value": mean, "low": mean - half, "high": mean + half, "flag": flag}
+        )
+    return pd.DataFrame(records)

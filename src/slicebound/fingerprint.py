@@ -1,0 +1,151 @@
+"""Content hashes of code and of the user's files.
+
+Code is hashed as tokens without comments, docstrings or layout, so that rewording a comment
+recomputes nothing and Python versions agree.
+"""
+
+import ast
+import hashlib
+import io
+import json
+import tokenize
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from slicebound.errors import InputError
+
+PACKAGE = Path(__file__).parent
+# These choose code or explain errors; they never change a number.
+UNHASHED = ("__init__.py", "registry.py", "cli.py", "config", "errors.py", "fingerprint.py")
+IDX_PATTERN = "*idx[13]-ubyte*"
+IGNORED_TOKENS = ("COMMENT", "NL", "ENCODING", "ENDMARKER")
+
+
+def digest(value: Any) -> str:
+    """24 hexadecimal digits of the SHA-256 of a value's canonical JSON."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def package_code(modules: Iterable[str]) -> str:
+    """The hash of these slicebound modules, and of all that they import from the package."""
+    root = PACKAGE.parent
+    start = [path for module in modules for path in _files(root, module.split("."), False)]
+    hashes = _closure(start, root, user=False)
+    return digest({path.relative_to(PACKAGE).as_posix(): text for path, text in hashes.items()})
+
+
+def user_file(kind: str, location: str) -> str:
+    """The hash of `code` (file.py:function), a data `file`, or an `idx` folder; not of its name."""
+    path = Path(location.rpartition(":")[0] if kind == "code" else location)
+    try:
+        if kind == "code":
+            entry = path.resolve()
+            hashes = _closure([entry], entry.parent, user=True)
+            own = hashes.pop(entry)
+            others = {file.relative_to(entry.parent).as_posix(): hashes[file] for file in hashes}
+            return digest([own, others, location.rpartition(":")[2]])
+        if kind == "idx":
+            files = (file for file in path.iterdir() if file.match(IDX_PATTERN))
+            return digest({file.name: _bytes_hash(file) for file in files})
+        return digest(_bytes_hash(path))
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Relative paths start at {Path.cwd()}."
+        ) from error
+
+
+def _bytes_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _closure(start: Iterable[Path], root: Path, user: bool) -> dict[Path, str]:
+    hashes: dict[Path, str] = {}
+    pending = list(start)
+    while pending:
+        path = pending.pop()
+        if path in hashes or (not user and path.relative_to(PACKAGE).parts[0] in UNHASHED):
+            continue
+        try:
+            hashes[path], imports = _parse(path.read_bytes())
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"{path} is not valid Python: {error}") from error
+        for level, *parts in imports:
+            base = path.parents[level - 1] if level else root
+            if base.is_relative_to(root) and (user or level or parts[0] == PACKAGE.name):
+                pending += _imported(base, parts, user)
+    return hashes
+
+
+def _imported(base: Path, parts: list[str], user: bool) -> list[Path]:
+    """`from a import b` reads the module a.b if there is one, and otherwise a."""
+    return _files(base, parts, user) or _files(base, parts[:-1], user)
+
+
+def _files(base: Path, parts: list[str], with_packages: bool) -> list[Path]:
+    target = base.joinpath(*parts)
+    candidates = [target / "__init__.py", *([target.with_suffix(".py")] if parts else [])]
+    found = [path for path in candidates if path.is_file()][:1]
+    if found and with_packages:
+        parents = (base.joinpath(*parts[:depth], "__init__.py") for depth in range(1, len(parts)))
+        found += [path for path in parents if path.is_file()]
+    return found
+
+
+@cache
+def _parse(source: bytes) -> tuple[str, list[tuple[Any, ...]]]:
+    """The hash of a file's tokens, and its imports as (level, *dotted name)."""
+    imports: list[tuple[Any, ...]] = []
+    docstrings: set[int] = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            imports += [(0, *alias.name.split(".")) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = node.module.split(".") if node.module else []
+            imports += [(node.level, *module, alias.name) for alias in node.names]
+        elif isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str):
+            docstrings.add(node.lineno)
+    text = io.TextIOWrapper(io.BytesIO(source), _encoding(source)).read()
+    return digest(list(_statements(text, docstrings))), imports
+
+
+def _encoding(source: bytes) -> str:
+    return tokenize.detect_encoding(io.BytesIO(source).readline)[0]
+
+
+def _statements(text: str, docstrings: set[int]) -> Iterator[list[str]]:
+    """Logical lines as token lists, leaving out those that are nothing but a string."""
+    line: list[str] = []
+    is_docstring = True
+    for kind, token, row in _tokens(text):
+        if kind in ("INDENT", "DEDENT"):
+            yield [kind]
+        elif kind == "NEWLINE":
+            if not is_docstring:
+                yield line
+            line, is_docstring = [], True
+        else:
+            is_docstring &= kind == "STRING" and (bool(line) or row in docstrings)
+            line.append(token)
+
+
+def _tokens(text: str) -> Iterator[tuple[str, str, int]]:
+    """Tokens as Python 3.11 gives them: later versions split an f-string, which is rejoined."""
+    lines = io.StringIO(text).readlines()
+    depth, start = 0, (0, 0)
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        kind = tokenize.tok_name[token.type]
+        if kind.endswith("STRING_START"):
+            start = start if depth else token.start
+            depth += 1
+        elif kind.endswith("STRING_END"):
+            depth -= 1
+            if not depth:
+                span = lines[start[0] - 1 : token.end[0]]
+                span[-1] = span[-1][: token.end[1]]
+                yield "STRING", "".join(span)[start[1] :], start[0]
+        elif not depth and kind not in IGNORED_TOKENS:
+            yield kind, token.string, token.start[0]

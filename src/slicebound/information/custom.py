@@ -1,0 +1,48 @@
+"""The user's own estimator: `function(weights, points)`, optionally with a `seed` argument.
+
+It gets w′ (runs, d) and Z_i (runs, q), and returns nats, or (nats, standard error).
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from slicebound import usercode
+from slicebound.errors import InputError
+from slicebound.information.ensemble import Ensemble, EnsembleEstimate, Pair, by_index
+from slicebound.records import Estimate, Progress
+
+
+def estimate_ensemble(
+    ensemble: Ensemble, indices: int, progress: Progress, factory: str
+) -> EnsembleEstimate:
+    function = usercode.load_function(factory)
+
+    def estimate(pairs: Sequence[Pair]) -> list[Estimate]:
+        results = []
+        for owner, index, is_control in pairs:
+            seed = int(owner.streams.one("custom", index, is_control).integers(2**31))
+            result = usercode.call(
+                function, owner.finite_coordinates(), owner.point(index), seed=seed
+            )
+            results.append(_as_estimate(result, factory))
+            progress(len(results) / len(pairs))
+        return results
+
+    return by_index(ensemble, indices, estimate)
+
+
+def _as_estimate(result: Any, factory: str) -> Estimate:
+    if isinstance(result, Estimate):
+        result = (result.value, result.stderr)
+    try:
+        numbers = np.asarray(result, dtype=float).ravel()
+    except (TypeError, ValueError):
+        numbers = np.empty(0)
+    if numbers.size not in (1, 2) or not np.isfinite(numbers[0]) or (numbers[1:] < 0).any():
+        raise InputError(
+            f"{factory} returned {result!r:.60}. It must return a finite number of nats, or that "
+            "and its standard error."
+        )
+    return Estimate(numbers[0], numbers[1] if numbers.size == 2 else np.nan)

@@ -1,0 +1,96 @@
+"""What an estimator is given for one Θ, and what it returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slicebound.data.source import Source
+from slicebound.models.model import Model
+from slicebound.projections.subspace import Subspace
+from slicebound.records import Array, Estimate, Points
+from slicebound.seeding import Streams
+
+MAX_CONTROLS = 8
+EXPANDED_NUMBERS = 2**23
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """All runs of one Θ: w′ of shape (runs, d), and the samples (runs, n) behind them."""
+
+    coordinates: Array
+    samples: Points
+    model: Model
+    source: Source
+    subspace: Subspace
+    streams: Streams
+    device: str = "cpu"
+
+    def decoupled(self) -> "Ensemble":
+        """The same weights beside samples that they never saw, so the true information is 0."""
+        runs, n = self.samples.shape
+        return replace(self, samples=self.source.draw(self.streams.each("control", range(runs)), n))
+
+    def finite_coordinates(self) -> Array:
+        """w′ with every diverged run moved to the origin."""
+        finite = np.isfinite(self.coordinates).all(axis=1, keepdims=True)
+        return np.where(finite, self.coordinates, 0).astype(np.float64)
+
+    def point(self, index: int) -> Array:
+        """Z_i as a vector for each run: the flattened input, then the target or one-hot label."""
+        points = self.samples[:, index]
+        classes = self.source.classes
+        y = np.eye(classes)[points.y] if classes > 2 else points.y[:, None]
+        return np.concatenate([points.x.reshape(len(y), -1), y], axis=1, dtype=np.float64)
+
+    def training_losses(self, runs: Array, points: Points) -> Array:
+        """Smooth losses (len(runs), m) of w0 + Θw′ at points (m,) or (len(runs), m)."""
+        step = max(1, EXPANDED_NUMBERS // self.model.size)
+        parts = [slice(start, start + step) for start in range(0, len(runs), step)]
+        return np.concatenate(
+            [
+                self.model.training_losses(
+                    self.subspace.weights(self.coordinates[runs[part]]),
+                    points if len(points.shape) == 1 else points[part],
+                )
+                for part in parts
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class EnsembleEstimate:
+    """Estimates of I(W′; Z_i) by index and, from a pooling estimator, of I(W′; Z_J)."""
+
+    by_index: Sequence[Estimate]
+    controls: Sequence[Estimate]
+    pooled: Estimate | None = None
+    pooled_control: Estimate | None = None
+
+
+Pair = tuple[Ensemble, int, int]
+"""An ensemble, a sample index, and 1 if the pair is a control and otherwise 0."""
+
+
+def by_index(
+    ensemble: Ensemble, indices: int, estimate: Callable[[Sequence[Pair]], Sequence[Estimate]]
+) -> EnsembleEstimate:
+    """Run a per-index estimator on the first `indices` indices, with controls on the first few.
+
+    The mean of those controls serves the other indices.
+    """
+    independent = ensemble.decoupled()
+    pairs = [(ensemble, index, 0) for index in range(indices)]
+    pairs += [(independent, index, 1) for index in range(min(indices, MAX_CONTROLS))]
+    results = estimate(pairs)
+    controls = list(results[indices:])
+    values = np.array([control.value for control in controls])
+    spread = values.std(ddof=1) if len(values) > 1 else np.nan
+    # An estimator that reports no error gets the scatter of its controls.
+    results = [Estimate(r.value, spread if np.isnan(r.stderr) else r.stderr) for r in results]
+    typical = np.fmax(spread, np.sqrt(np.mean([r.stderr**2 for r in results[indices:]])))
+    shared = Estimate(values.mean(), typical / np.sqrt(len(values)))
+    return EnsembleEstimate(
+        results[:indices], [*results[indices:], *[shared] * (indices - len(controls))]
+    )

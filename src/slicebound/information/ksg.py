@@ -1,0 +1,70 @@
+"""The nearest-neighbor estimator of Kraskov, Stögbauer and Grassberger, for mixed data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import digamma
+
+from slicebound.errors import InputError
+from slicebound.information.ensemble import Ensemble, EnsembleEstimate, Pair, by_index
+from slicebound.information.variables import varying
+from slicebound.records import Array, Estimate, Progress
+
+# Standardized distances closer than this are ties, whatever rounding did to them.
+TIE = 1e-8
+# Share of the estimator's largest possible value at which it counts as saturated.
+SATURATED = 0.95
+
+
+def estimate_pair(x: Array, y: Array, seed: int = 0, neighbors: int = 3) -> Estimate:
+    """I(X; Y) in nats, as the mean over points of ψ(k) + ψ(N) − ψ(n_x) − ψ(n_y).
+
+    k, n_x and n_y count the points, itself included, that lie strictly closer in the maximum
+    norm than its `neighbors`-th neighbor: jointly, in x and in y. On continuous data this is
+    KSG's first estimator. Where that neighbor is at distance 0 they count the ties instead, as in
+    Gao, Kannan, Oh and Viswanath (2017), so discrete and mixed data give finite values.
+    The standard error treats the points' terms as independent, so it is approximate.
+    """
+    if not isinstance(neighbors, int | np.integer) or neighbors < 1:
+        raise InputError(f"neighbors must be a whole number, 1 or more, not {neighbors!r}.")
+    if len(x) <= neighbors:
+        raise InputError(
+            f"Too few rows: KSG with {neighbors} neighbors needs {neighbors + 1}, got {len(x)}."
+        )
+    x, y = varying(x), varying(y)
+    if x.size == 0 or y.size == 0:
+        return Estimate(0.0, 0.0)
+    joint = np.hstack([x, y])
+    # Each distinct row is looked up once, since ties make a tree's search quadratic.
+    distinct, position = np.unique(joint, axis=0, return_inverse=True)
+    distance = KDTree(joint).query(distinct, [neighbors + 1], p=np.inf)[0][:, 0]
+    radius = np.maximum(distance - TIE, TIE / 2)
+    both, in_x, in_y = (
+        KDTree(joint[:, part]).query_ball_point(
+            distinct[:, part], radius, p=np.inf, return_length=True
+        )
+        for part in (slice(None), slice(x.shape[1]), slice(x.shape[1], None))
+    )
+    terms = (digamma(both) + digamma(len(x)) - digamma(in_x) - digamma(in_y))[position]
+    return Estimate(float(terms.mean()), float(terms.std(ddof=1) / np.sqrt(len(x))))
+
+
+def is_saturated(value: float, rows: int, neighbors: int = 3) -> bool:
+    """Whether an estimate is near ψ(N) − ψ(k), the most that N points can show."""
+    return value >= SATURATED * float(digamma(rows) - digamma(neighbors))
+
+
+def estimate_ensemble(
+    ensemble: Ensemble, indices: int, progress: Progress, neighbors: int
+) -> EnsembleEstimate:
+    weights = ensemble.finite_coordinates()
+
+    def estimate(pairs: Sequence[Pair]) -> list[Estimate]:
+        results = []
+        for owner, index, _ in pairs:
+            results.append(estimate_pair(weights, owner.point(index), neighbors=neighbors))
+            progress(len(results) / len(pairs))
+        return results
+
+    return by_index(ensemble, indices, estimate)

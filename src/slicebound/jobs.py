@@ -1,0 +1,107 @@
+"""A job: one artifact of the store, and all that decides its content."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from slicebound import fingerprint
+from slicebound.errors import SliceboundError
+from slicebound.records import Arrays, Progress, Settings
+
+# Store folder -> the rule, and module of slicebound.stages, that fills it. In running order.
+STAGES = {
+    "dataset": "prepare_data",
+    "projection": "sample_projection",
+    "ensemble": "train_ensemble",
+    "evaluation": "evaluate_ensemble",
+    "information": "estimate_mi",
+    "tables": "aggregate_bounds",
+    "figures": "plot_figures",
+}
+
+UserFiles = dict[str, list[str]]
+"""Content hash -> [kind, location]. Recipes hold only the hash, as {"user_file": hash}."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """The recipe names the artifact; no other field enters its digest.
+
+    Attributes:
+        recipe: `stage`, `settings`, the names of the `inputs`, and the hash of the `code`.
+        modules: the modules whose code, with their imports, is hashed.
+        device: auto, cpu or cuda.
+        seconds, memory_mb: what the job is expected to need on one core.
+    """
+
+    recipe: Settings
+    modules: list[str]
+    user_files: UserFiles = field(default_factory=dict)
+    title: str = ""
+    device: str = "cpu"
+    seconds: float = 0
+    memory_mb: float = 0
+
+    @property
+    def stage(self) -> str:
+        return self.recipe["stage"]
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.recipe["inputs"]
+
+    @property
+    def threads(self) -> int:
+        return self.recipe["settings"].get("threads", 1)
+
+    @cached_property
+    def name(self) -> str:
+        """The artifact's path within the store."""
+        return artifact_name(self.recipe)
+
+    def check_unchanged(self) -> None:
+        """Stop if code or files differ from the plan's, which would poison the store."""
+        if fingerprint.package_code(self.modules) != self.recipe["code"]:
+            changed = ["slicebound's code"]
+        else:
+            changed = changed_files(self.user_files)
+        if changed:
+            raise SliceboundError(
+                f"{changed[0]} changed during the run, so this job stopped and stored nothing. "
+                "Run the same command again."
+            )
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a stage may use besides its settings. `read` gives an input artifact's arrays."""
+
+    read: Callable[[str], Arrays]
+    device: str = "cpu"
+    progress: Progress = lambda share: None
+
+    def part(self, index: int, count: int) -> Progress:
+        """Progress through one of `count` equal parts of the job."""
+        return lambda share: self.progress((index + share) / count)
+
+
+def artifact_name(recipe: Settings) -> str:
+    return f"{recipe['stage']}/{fingerprint.digest(recipe)}.h5"
+
+
+def changed_files(user_files: UserFiles) -> list[str]:
+    return [
+        location
+        for content, (kind, location) in user_files.items()
+        if fingerprint.user_file(kind, location) != content
+    ]
+
+
+def located(settings: Any, user_files: UserFiles) -> Any:
+    """Settings with each user file's hash replaced by where it is now."""
+    if not isinstance(settings, dict):
+        return settings
+    if "user_file" in settings:
+        return user_files[settings["user_file"]][1]
+    return {key: located(value, user_files) for key, value in settings.items()}

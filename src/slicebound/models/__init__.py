@@ -1,0 +1,1 @@
+"""Models: predictors given by a flat vector of D weights."""

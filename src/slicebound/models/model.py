@@ -1,0 +1,43 @@
+"""What training and estimation need from a model."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from slicebound.records import Array, Points
+
+
+class Model(ABC):
+    """A family of predictors, evaluated for many members at once.
+
+    Weights have shape (members, D). Points have shape (m,), shared by all members, or
+    (members, m). Losses have shape (members, m).
+
+    Attributes:
+        size: D.
+        loss: the name of the loss that is reported and bounded.
+        linear: whether a source's closed-form risk applies.
+    """
+
+    size: int
+    loss: str = "squared"
+    linear: bool = True
+    dtype: type = np.float64
+
+    @abstractmethod
+    def training_losses(self, weights: Array, points: Points) -> Array:
+        """The smooth loss that training minimizes."""
+
+    def losses(self, weights: Array, points: Points) -> Array:
+        """The reported loss."""
+        return self.training_losses(weights, points)
+
+    @abstractmethod
+    def module(self, weights: Array) -> Any:
+        """One member, with weights (D,), as a torch.nn.Module."""
+
+
+def inner_products(weights: Array, x: Array) -> Array:
+    """⟨w, x⟩ for weights (members, D) and x (m, D) or (members, m, D)."""
+    return weights @ x.T if x.ndim == 2 else (x @ weights[:, :, None])[:, :, 0]

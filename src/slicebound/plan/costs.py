@@ -1,0 +1,153 @@
+"""What a job is expected to need, on one slow core. It sizes blocks and cluster requests.
+
+Block sizes enter the digests, so changing a constant that they depend on retrains everything.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from slicebound.plan.facts import DataFacts, ModelFacts
+from slicebound.records import Settings
+
+SHARD_RUNS = 500
+BLOCK_SECONDS = 150
+BLOCK_MB = 100
+MOST_PROJECTIONS = 64
+FLOPS = 4e10
+BASE_MB = 300
+TORCH_MB = 300
+MB = 1e6
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`seconds` and `stored_mb` are for one projection; `working_mb` is for the whole job."""
+
+    seconds: float
+    stored_mb: float
+    working_mb: float
+
+    def block(self, most: int = MOST_PROJECTIONS) -> int:
+        """Projections in a job: a power of two, so that the blocks of successive stages nest."""
+        fitting = min(most, BLOCK_SECONDS / self.seconds, BLOCK_MB / self.stored_mb)
+        return 2 ** max(0, math.floor(math.log2(fitting)))
+
+    def needs(self, projections: int) -> dict[str, float]:
+        # The output is held in parts, stacked, and once more as a file.
+        memory = BASE_MB + self.working_mb + 3.2 * self.stored_mb * projections
+        return {"seconds": self.seconds * projections, "memory_mb": memory}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The sizes of one cell. `train` is None for a model that is fitted exactly."""
+
+    data: DataFacts
+    model: ModelFacts
+    kind: str
+    d: int
+    n: int
+    train: Settings | None
+
+    @property
+    def off_subspace(self) -> bool:
+        return bool(self.train) and (self.train or {}).get("penalty") is not None
+
+    @property
+    def point_seconds(self) -> float:
+        """One forward pass at one point. A convolution uses each weight many times."""
+        return 2 * max(self.model.size, 20 * self.model.activations) / FLOPS + 2e-8
+
+    @property
+    def loaded_mb(self) -> float:
+        """Torch, the table, and chunks of weights and losses."""
+        table = 20 * (self.data.rows or 0) * self.data.features / MB
+        return (TORCH_MB if self.train else 0) + table + 100 + 48 * self.model.size / MB
+
+    def samples_mb(self, runs: int) -> float:
+        return 8 * runs * self.n * (2 + (0 if self.data.rows else self.data.features)) / MB
+
+
+def theta_entries(kind: str, size: int, d: int) -> float:
+    return {"haar": size * d, "kronecker": 4 * math.sqrt(size * d), "identity": 1}[kind]
+
+
+def projection(kind: str, size: int, d: int) -> Cost:
+    megabytes = 8 * theta_entries(kind, size, d) / MB
+    return Cost(1e-3 + megabytes * (0.02 + d / 2000), megabytes, 3 * megabytes)
+
+
+def projection_block(kind: str, size: int, d: int) -> int:
+    """Blocks are always drawn whole, so they are kept small."""
+    return projection(kind, size, d).block(16 if theta_entries(kind, size, d) < 2**17 else 4)
+
+
+def dataset(data: DataFacts) -> Cost:
+    megabytes = 8 * (data.rows or 0) * data.features / MB
+    return Cost(1 + megabytes, megabytes, 100 + 12 * megabytes)
+
+
+def training(shape: Shape, runs: int) -> Cost:
+    size, entries = shape.model.size, theta_entries(shape.kind, shape.model.size, shape.d)
+    working = shape.loaded_mb + 3 * shape.samples_mb(runs) + 24 * entries / MB
+    seconds = 2e-4 + shape.point_seconds * (2 * shape.n + (shape.data.rows or 0))
+    if shape.train:
+        batch = min(shape.n, shape.train["batch_size"])
+        steps = shape.train["epochs"] * math.ceil(shape.n / batch)
+        applying = entries if shape.kind == "haar" else size * math.sqrt(shape.d)
+        step = 2e-5 + (4 * applying + 20 * size) * (3 if shape.off_subspace else 1) / FLOPS
+        seconds += steps * step + 3 * shape.train["epochs"] * shape.n * shape.point_seconds
+        working += 16 * batch * shape.model.activations / MB
+    else:
+        seconds += 20 * shape.n * shape.d**2 / FLOPS
+        working += 3 * 64 * shape.d * (shape.d + shape.n) / MB
+    each = 8 * shape.d + 16 * shape.n + (4 * size if shape.off_subspace else 0)
+    return Cost(runs * seconds, (runs * each + 8 * entries + 4 * size) / MB, working)
+
+
+def evaluation(shape: Shape, runs: int, grids: int) -> Cost:
+    trained = training(shape, runs)
+    points = 2 * shape.n + (shape.data.rows or 1024)
+    each = (grids + 4) * (points * shape.point_seconds + shape.model.size * 2e-7)
+    return Cost(runs * each, trained.stored_mb, trained.working_mb)
+
+
+def estimation(shape: Shape, runs: int, estimator: Settings) -> Cost:
+    """The caller adds the memory of the ensemble files."""
+    name, pairs = estimator["name"], estimator["indices"] + min(estimator["indices"], 8)
+    width = shape.d + shape.data.features + shape.data.classes + 1
+    working = shape.loaded_mb + 4 * shape.samples_mb(runs) + 48 * runs * width / MB
+    seconds = 1e-3 + runs * 2e-4
+    if name == "crossfit":
+        rows = shape.data.rows or math.inf
+        shared = rows <= max(2048, 4 * shape.n)
+        points = rows if shared else 4 * shape.n + 100
+        evaluations = 1 if shared else 2 * estimator["references"]
+        seconds += 1 + runs * points * (4e-6 + evaluations * shape.point_seconds)
+        working += 200 + (32 * runs * (max(1024, points) + shape.n) + 4000 * points) / MB
+    elif name == "mine":
+        hidden = estimator["hidden"]
+        steps = estimator["epochs"] * math.ceil(runs / estimator["batch_size"])
+        row = 8 * hidden * (width + 20) / FLOPS
+        seconds += steps * 3e-4 + pairs * estimator["epochs"] * runs * row
+        working += (0 if shape.train else TORCH_MB) + 48 * runs * estimator["epochs"] / MB
+        working += 18 * 24 * (runs * (hidden + width) + hidden * width) / MB
+    elif name != "exact":
+        seconds += pairs * (1e-2 + 6e-9 * runs**2 * width)
+        working += TORCH_MB if name == "custom" else 0
+    return Cost(seconds, 32 * shape.n / MB, working)
+
+
+def aggregation(
+    shapes: Iterable[Shape], projections: int, runs: int, estimators: int
+) -> tuple[float, float]:
+    """Seconds and megabytes. Every row is held at once, but only one cell's runs."""
+    seconds, rows, largest = 5.0, 0, 0.0
+    for shape in shapes:
+        trained = training(shape, min(runs, SHARD_RUNS))
+        rows += projections * estimators * shape.n
+        seconds += 1 + projections * (0.05 + trained.stored_mb * runs / SHARD_RUNS / 50)
+        files = 3 * trained.stored_mb * min(projections, trained.block())
+        largest = max(largest, files + 600 * projections * runs / MB)
+    return seconds + rows * 1e-4, BASE_MB + largest + 1500 * rows / MB

@@ -1,0 +1,152 @@
+"""The jobs of one experiment."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+
+from slicebound.config.data import Finite
+from slicebound.config.load import refusal
+from slicebound.config.schema import Config
+from slicebound.errors import InputError
+from slicebound.jobs import Job
+from slicebound.plan import costs, facts
+from slicebound.plan.cell import AddJob, CellPlanner, training_block
+from slicebound.plan.parts import Part, dataset_part, part
+from slicebound.records import Settings
+
+NOT_HASHED = {"label", "num_projections", "gpu"}
+
+
+class ExperimentPlanner:
+    """Checks an experiment against its data and model, and then lists its jobs."""
+
+    def __init__(self, config: Config, name: str, cache: Path) -> None:
+        self.config, self.name = config, name
+        self.experiment = experiment = config.experiments[name]
+        with self._blaming("data"):
+            if isinstance(experiment.data, Finite):
+                self.data = dataset_part(experiment.data)
+            else:
+                self.data = part("source", experiment.data, {"sampling"})
+            self.data_facts = facts.data_facts(self.data, cache)
+        with self._blaming("model"):
+            self.model = part("model", experiment.model)
+            self.model_facts = facts.model_facts(self.model, self.data_facts, cache)
+        with self._blaming("estimators"):
+            self.estimators = [part("estimator", one, NOT_HASHED) for one in experiment.estimators]
+            for estimator in self.estimators:
+                if estimator.user_files:
+                    facts.probed(estimator, cache)
+        self.size, self.rows = self.model_facts.size, self.data_facts.rows
+        self.kinds = {
+            self.size if d == "full" else d: "identity"
+            if d == "full"
+            else experiment.projection.kind
+            for d in experiment.d
+        }
+        self.sample_sizes = sorted(experiment.n or [self.rows or 0])
+        if found := list(self._problems()):
+            raise refusal((f"experiments.{name}.{key}", fix) for key, fix in found)
+
+    def cells(self) -> Iterator[costs.Shape]:
+        for d, n, penalty in product(
+            sorted(self.kinds), self.sample_sizes, self.experiment.penalties
+        ):
+            yield costs.Shape(
+                self.data_facts, self.model_facts, self.kinds[d], d, n, self._train(penalty)
+            )
+
+    def count_training_jobs(self) -> int:
+        """By arithmetic alone, so that an absurd sweep is refused without being listed."""
+        shards = -(-self.experiment.runs_per_projection // costs.SHARD_RUNS)
+        blocks = (training_block(shape, self.experiment) for shape in self.cells())
+        return sum(shards * -(-self.experiment.num_projections // block) for block in blocks)
+
+    def plan(self, add: AddJob) -> Settings:
+        """Add every job, and return the files behind each cell, the tables and the figures."""
+        source = self.data
+        if self.data.kind == "dataset":
+            needs = costs.dataset(self.data_facts).needs(1)
+            dataset = add(
+                "dataset", self.data.settings, parts=[self.data], title=self.name, **needs
+            )
+            settings = {"dataset": dataset.name, "sampling": self.experiment.data.sampling}
+            source = Part("source", {"name": "finite"} | settings)
+        cells = [
+            CellPlanner(add, self.config, self.name, shape, source, self.model).plan(
+                self.estimators
+            )
+            for shape in self.cells()
+        ]
+        tables = self._tables(add, source, cells)
+        extra = {name: figure.model_dump() for name, figure in self.experiment.figures.items()}
+        figures = add(
+            "figures",
+            {"tables": tables.name, "size": self.size, "extra": extra},
+            [tables.name],
+            title=self.name,
+            seconds=30 + len(cells),
+            memory_mb=tables.memory_mb + 200,
+        )
+        return {"cells": cells, "tables": tables.name, "figures": figures.name, "size": self.size}
+
+    def _tables(self, add: AddJob, source: Part, cells: list[Settings]) -> Job:
+        experiment = self.experiment
+        study = {
+            "seed": self.config.seed,
+            "source": source.settings,
+            "rows": self.rows,
+            "size": self.size,
+            "loss": "zero_one" if self.data_facts.classes else "squared",
+            "levels": [levels for levels, _ in experiment.grids],
+            "exact": sorted(one.column for one in experiment.estimators if one.name == "exact"),
+            "certificate": experiment.certificate and experiment.certificate.model_dump(),
+        }
+        inputs = [
+            name
+            for cell in cells
+            for names in (cell["ensembles"], cell["evaluations"], *cell["estimates"].values())
+            for name in names
+        ]
+        seconds, memory = costs.aggregation(
+            self.cells(),
+            experiment.num_projections,
+            experiment.runs_per_projection,
+            len(self.estimators),
+        )
+        settings = {"study": study, "cells": cells}
+        return add("tables", settings, inputs, title=self.name, seconds=seconds, memory_mb=memory)
+
+    def _train(self, penalty: float | None) -> Settings | None:
+        """Settings without effect are left out, so that changing them retrains nothing."""
+        if not self.experiment.is_network:
+            return None
+        train = self.experiment.train
+        unused = {"threads"}
+        unused |= {"momentum"} if train.optimizer != "sgd" else set()
+        unused |= {"residual_learning_rate"} if penalty is None else set()
+        return train.model_dump(exclude=unused) | {"penalty": penalty}
+
+    def _problems(self) -> Iterator[tuple[str, str]]:
+        data, largest, sizes = self.experiment.data, max(self.kinds), self.sample_sizes
+        if largest > self.size:
+            yield (
+                "d",
+                f"{largest} is above D = {self.size}, the model's size; lower it, or use full",
+            )
+        if len(self.kinds) < len(self.experiment.d):
+            yield "d", f"lists {self.size} twice, since full is d = {self.size}; remove one"
+        if data.name == "linear_regression" and sizes[0] < largest:
+            yield "n", f"{sizes[0]} rows cannot fit d = {largest} coefficients; raise n or lower d"
+        if data.sampling == "split" and sizes[-1] >= (self.rows or 0):
+            yield "n", f"a split must leave some of the {self.rows} rows to test on; lower it"
+        if data.sampling == "all" and sizes != [self.rows]:
+            yield "n", f"sampling: all trains on all {self.rows} rows; remove n"
+
+    @contextmanager
+    def _blaming(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise refusal([(f"experiments.{self.name}.{key}", str(error))]) from None

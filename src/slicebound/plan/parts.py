@@ -1,0 +1,54 @@
+"""Normalized settings of the parts that a job selects, with user files named by content."""
+
+from dataclasses import dataclass, field
+
+from slicebound import fingerprint
+from slicebound.config.data import Bundled, Finite
+from slicebound.config.fields import Section
+from slicebound.jobs import UserFiles
+from slicebound.records import Settings
+from slicebound.registry import PARTS
+
+FILE_KINDS = {"factory": "code", "path": "file", "test_path": "file"}
+SCALING = ("standardize", "center", "scale")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A data set, source, model or estimator: what goes in a recipe, and where its code is."""
+
+    kind: str
+    settings: Settings
+    user_files: UserFiles = field(default_factory=dict)
+
+    @property
+    def module(self) -> str:
+        return PARTS[self.kind][self.settings["name"]]
+
+
+def part(kind: str, section: Section, exclude: set[str] | None = None) -> Part:
+    settings, user_files = section.model_dump(exclude=exclude), {}
+
+    def by_content(file_kind: str, location: str) -> Settings:
+        content = fingerprint.user_file(file_kind, location)
+        user_files[content] = [file_kind, location]
+        return {"user_file": content}
+
+    for key in FILE_KINDS.keys() & settings.keys():
+        if settings[key] is not None:
+            file_kind = "idx" if settings["name"] == "idx" else FILE_KINDS[key]
+            settings[key] = by_content(file_kind, settings[key])
+    if "files" in settings:
+        settings["files"] = [by_content("file", location) for location in settings["files"]]
+    return Part(kind, settings, user_files)
+
+
+def dataset_part(data: Finite) -> Part:
+    whole = part("dataset", data, {"sampling"})
+    reader = {key: value for key, value in whole.settings.items() if key not in ("name", *SCALING)}
+    for key in {"drop", "categorical"} & reader.keys():
+        reader[key] = sorted(reader[key])
+    if isinstance(data, Bundled):
+        reader["table"] = data.name
+    settings = {key: whole.settings[key] for key in ("name", *SCALING)}
+    return Part("dataset", settings | {"reader": reader}, whole.user_files)

@@ -1,0 +1,1 @@
+"""Random D×d matrices Θ with orthonormal columns."""

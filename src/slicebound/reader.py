@@ -1,0 +1,139 @@
+"""Open a stored ensemble, to try your own ideas on it."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slicebound.errors import InputError, StoreError
+from slicebound.jobs import UserFiles, changed_files, located
+from slicebound.models.model import Model
+from slicebound.projections.subspace import Subspace
+from slicebound.quantizer import Quantizer
+from slicebound.records import Array, Arrays, Points, Settings
+from slicebound.stages.problem import Problem, join_shards
+from slicebound.store import artifact
+
+__all__ = ["StoredEnsemble", "read_ensemble"]
+
+
+@dataclass(frozen=True, repr=False)
+class StoredEnsemble:
+    """All runs of one projection.
+
+    Attributes:
+        weights: w′, of shape (runs, d).
+        samples: the training samples; `.x` is (runs, n, ...) and `.y` is (runs, n).
+        train_loss: the reported loss at each training point, (runs, n).
+        fresh_loss: the same at one fresh point for each, or None.
+        test_risk, diverged: one value for each run.
+        residual: under a penalty, the weights' part off the subspace, (runs, D).
+    """
+
+    weights: Array
+    samples: Points
+    train_loss: Array
+    fresh_loss: Array | None
+    test_risk: Array
+    diverged: Array
+    residual: Array | None
+    subspace: Subspace
+    model: Model
+    grids: dict[int, float] = field(default_factory=dict)
+
+    def full_weights(self, run: int, levels: int | None = None) -> Array:
+        """A member's D weights: as trained, or quantized to one of the experiment's `levels`."""
+        if levels is None:
+            weights = self.subspace.weights(self.weights[run])
+            return weights if self.residual is None else weights + self.residual[run]
+        if levels not in self.grids:
+            raise InputError(f"No grid has {levels} levels; there are {sorted(self.grids)}.")
+        grid = Quantizer(levels, self.grids[levels])
+        centers = grid.decode(grid.symbols(self.weights[run]))
+        return self.subspace.weights(centers.astype(self.model.dtype))
+
+    def member(self, run: int, levels: int | None = None) -> Any:
+        """A member as a torch.nn.Module, in eval mode."""
+        return self.model.module(self.full_weights(run, levels))
+
+
+def read_ensemble(
+    results: str | Path,
+    d: int | str,
+    n: int,
+    projection: int = 0,
+    *,
+    penalty: float | None = None,
+    store: str | Path | None = None,
+) -> StoredEnsemble:
+    """Read one ensemble of the experiment whose results folder is `results`.
+
+    `store` is only needed if it has moved. A custom model or sampler is loaded from your file,
+    which must still be as it was.
+    """
+    folder = Path(results)
+    try:
+        manifest = json.loads((folder / "manifest.json").read_bytes())
+    except OSError as error:
+        raise InputError(f"{folder} is not an experiment's results folder: {error}") from error
+    if manifest["format_version"] > artifact.FORMAT_VERSION:
+        raise StoreError(f"{folder} was written by a newer slicebound. Upgrade to read it.")
+    nearby = (folder / manifest["store_from_here"]).resolve()
+    root = Path(store) if store else nearby if nearby.exists() else Path(manifest["store"])
+
+    def read(name: str) -> Arrays:
+        header, arrays = artifact.read(root / name)
+        if header.checksum != manifest["checksums"][name]:
+            raise StoreError(f"{root / name} was replaced after {folder} was written. Rerun.")
+        return arrays
+
+    cell = _cell(manifest, manifest["size"] if d == "full" else d, n, penalty)
+    settings = {
+        name: artifact.read_header(root / name).recipe["settings"] for name in cell["ensembles"]
+    }
+    names = [name for name in settings if projection in range(*settings[name]["projections"])]
+    if not names:
+        count = max(one["projections"][1] for one in settings.values())
+        raise InputError(f"There is no projection {projection}; they run from 0 to {count - 1}.")
+    described = settings[names[0]]["problem"]
+    problem = Problem(located(described, _user_code(manifest, folder, described)), read)
+    stored = join_shards([read(name) for name in names], projection)
+    grids = [
+        artifact.read_header(root / name).recipe["settings"]["grids"]
+        for name in cell["evaluations"][:1]
+    ]
+    return StoredEnsemble(
+        stored["weights"],
+        problem.samples(projection, np.arange(len(stored["weights"])), stored),
+        stored["train_loss"],
+        stored.get("fresh_loss"),
+        stored["test_risk"],
+        stored["diverged"],
+        stored.get("residual"),
+        problem.subspace(stored),
+        problem.model,
+        dict(*grids),
+    )
+
+
+def _cell(manifest: Settings, d: int | str, n: int, penalty: float | None) -> Settings:
+    cells = {(cell["d"], cell["n"], cell["penalty"]): cell for cell in manifest["cells"]}
+    if (d, n, penalty) not in cells:
+        raise InputError(
+            f"There is no cell with (d, n, penalty) = {(d, n, penalty)}; there are {list(cells)}."
+        )
+    return cells[d, n, penalty]
+
+
+def _user_code(manifest: Settings, folder: Path, problem: Settings) -> UserFiles:
+    project = (folder / manifest["project_from_here"]).resolve()
+    files = {
+        content: [kind, str(project / location)]
+        for content, (kind, location) in manifest["user_files"].items()
+        if content in json.dumps(problem)
+    }
+    if changed := changed_files(files):
+        raise InputError(f"{changed[0]} has changed since training. Restore it, or rerun.")
+    return files

@@ -1,0 +1,63 @@
+"""Config names and the modules that implement them.
+
+Parts are named by module path and loaded on demand, so that a job's digest covers the parts
+it selects and no others. This file is in no digest: a registration recomputes nothing.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+PARTS: dict[str, dict[str, str]] = {
+    # load(**settings) -> Dataset
+    "dataset": {
+        "iris": "slicebound.data.bundled",
+        "digits": "slicebound.data.bundled",
+        "wine": "slicebound.data.bundled",
+        "breast_cancer": "slicebound.data.bundled",
+        "table": "slicebound.data.table",
+        "arrays": "slicebound.data.arrays",
+        "idx": "slicebound.data.idx",
+    },
+    # build(seed, n, **settings) -> Source
+    "source": {
+        "finite": "slicebound.data.finite",
+        "gaussian_mean": "slicebound.data.gaussian_mean",
+        "linear_regression": "slicebound.data.linear_regression",
+        "two_gaussians": "slicebound.data.two_gaussians",
+        "custom": "slicebound.data.custom",
+    },
+    # build(input_shape, classes, **settings) -> Model
+    "model": {
+        "mean": "slicebound.models.mean",
+        "linear": "slicebound.models.linear",
+        "logistic": "slicebound.models.logistic",
+        "mlp": "slicebound.models.mlp",
+        "convnet": "slicebound.models.convnet",
+        "custom": "slicebound.models.custom",
+    },
+    # sample(rng, size, d) -> factors, and build(factors, size, d, xp) -> Projection
+    "projection": {
+        "haar": "slicebound.projections.haar",
+        "kronecker": "slicebound.projections.kronecker",
+        "identity": "slicebound.projections.identity",
+    },
+    # train(task, **settings) -> Trained
+    "trainer": {
+        "mean": "slicebound.training.mean",
+        "linear": "slicebound.training.least_squares",
+        "logistic": "slicebound.training.newton",
+        "network": "slicebound.training.descent",
+    },
+    # estimate_ensemble(ensemble, indices, progress, **settings) -> EnsembleEstimate
+    "estimator": {
+        "exact": "slicebound.information.exact",
+        "crossfit": "slicebound.information.crossfit",
+        "mine": "slicebound.information.mine",
+        "ksg": "slicebound.information.ksg",
+        "custom": "slicebound.information.custom",
+    },
+}
+
+
+def load(kind: str, name: str) -> ModuleType:
+    return import_module(PARTS[kind][name])

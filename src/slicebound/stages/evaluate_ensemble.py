@@ -1,0 +1,116 @@
+"""Score the projected and quantized networks of a stored ensemble. Nothing is trained."""
+
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+
+from slicebound.bounds.quantization import kt_length, rounding_error
+from slicebound.bounds.rate_distortion import mlp_lipschitz, ramp_lipschitz
+from slicebound.jobs import Context
+from slicebound.models.classifier import Classifier
+from slicebound.projections.subspace import Subspace
+from slicebound.quantizer import Quantizer
+from slicebound.records import Array, Arrays, Settings
+from slicebound.stages.measure import Trial, concatenated, trials
+from slicebound.stages.problem import Problem, of_projection, stacked
+from slicebound.tables.runs import by_run
+
+
+def run(settings: Settings, context: Context) -> Arrays:
+    """Arrays (projection, run, ...), named predictor/loss/quantity or predictor/quantity."""
+    problem = Problem(settings["problem"], context.read)
+    ensemble = context.read(settings["ensemble"])
+    grids = [Quantizer(*grid) for grid in settings["grids"]]
+    numbers, runs = ensemble["projections"].tolist(), ensemble["runs"]
+    parts = []
+    for place, number in enumerate(numbers):
+        stored = of_projection(ensemble, number)
+        subspace, samples = problem.subspace(stored), problem.samples(number, runs, stored)
+        chunks = []
+        for part, trial in trials(problem, number, runs, samples):
+            residual = stored["residual"][part] if "residual" in stored else None
+            evaluation = Evaluation(
+                trial, subspace, stored["weights"][part], residual, settings["margin"]
+            )
+            chunks.append(evaluation.arrays(grids))
+            context.part(place, len(numbers))(min(1, part.stop / len(runs)))
+        parts.append(concatenated(chunks))
+    return stacked(parts) | {name: ensemble[name] for name in ("projections", "runs")}
+
+
+class Evaluation:
+    """A chunk of trained networks W = V + r, with V = w0 + Θw′."""
+
+    def __init__(
+        self,
+        trial: Trial,
+        subspace: Subspace,
+        coordinates: Array,
+        residual: Array | None,
+        margin: float,
+    ) -> None:
+        self.trial, self.subspace, self.margin = trial, subspace, margin
+        self.model = cast(Classifier, trial.model)
+        self.coordinates, self.residual = coordinates, residual
+        self.projected = subspace.weights(coordinates)
+        self.trained = self.projected if residual is None else self.projected + residual
+        self.distance = np.zeros(len(coordinates))
+        if residual is not None:
+            self.distance = np.linalg.norm(residual.astype(np.float64), axis=1)
+        # A Lipschitz constant needs a ReLU network, and inputs of known bounded norm.
+        table = trial.source.population
+        self.radius = None
+        if table is not None and hasattr(self.model, "layer_norms"):
+            self.radius = np.linalg.norm(table.pool_x.reshape(*table.shape, -1), axis=1).max()
+            self.trained_norms = cast(Any, self.model).layer_norms(self.trained)
+
+    def arrays(self, grids: list[Quantizer]) -> Arrays:
+        arrays = {}
+        if self.radius is not None:
+            ramp = partial(self.model.ramp_losses, self.trained, margin=self.margin)
+            arrays |= _named("trained/ramp", by_run(self.trial.measure(ramp)))
+        if self.residual is not None:
+            arrays |= _named("projected", self._projected())
+        for grid in grids:
+            arrays |= _named(f"quantized_{grid.levels}", self._quantized(grid))
+        return arrays
+
+    def _projected(self) -> Arrays:
+        losses = self.model.losses
+        change = self.trial.measure(
+            lambda points: losses(self.trained, points) ^ losses(self.projected, points)
+        )
+        return (
+            _named("zero_one", by_run(self.trial.reported(self.projected)))
+            | {
+                "train_change": change["train_loss"].mean(axis=1),
+                "test_change": change["test_risk"],
+            }
+            | self._lipschitz(self.projected, self.distance)
+        )
+
+    def _quantized(self, grid: Quantizer) -> Arrays:
+        symbols = grid.symbols(self.coordinates)
+        centers = grid.decode(symbols)
+        weights = self.subspace.weights(centers.astype(self.model.dtype))
+        # The theorem's ε√d/2 assumes no clipping, so a clipped run pays its real distance.
+        moved = np.linalg.norm(self.coordinates - centers, axis=1)
+        distance = self.distance + np.maximum(moved, rounding_error(self.subspace.d, grid.step))
+        return (
+            _named("zero_one", by_run(self.trial.reported(weights)))
+            | {"symbols": symbols, "code_length": kt_length(symbols, grid.levels)}
+            | self._lipschitz(weights, distance)
+        )
+
+    def _lipschitz(self, other: Array, distance: Array) -> Arrays:
+        """The ramp loss's constant between W and `other`, from norms that hold for both."""
+        if self.radius is None:
+            return {}
+        spectral, bias = np.maximum(self.trained_norms, cast(Any, self.model).layer_norms(other))
+        constant = ramp_lipschitz(mlp_lipschitz(spectral, bias, self.radius), self.margin)
+        return {"lipschitz": constant, "distance": np.where(np.isnan(distance), np.inf, distance)}
+
+
+def _named(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}

@@ -1,0 +1,66 @@
+"""Losses of one ensemble on its training points, on fresh points and on the population."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from slicebound.records import Array, Arrays, Points
+from slicebound.stages.problem import Problem
+
+# Fresh points for each run, where no formula or table gives the test risk exactly.
+TEST_POINTS = 1024
+CHUNK_NUMBERS = 2**22
+
+Loss = Callable[[Points], Array]
+"""The losses (runs, m) of a chunk's runs, at points (m,) or (runs, m)."""
+
+
+class Trial:
+    """A chunk of runs, with the points that every predictor made from them is judged on."""
+
+    def __init__(self, problem: Problem, projection: int, runs: Array, samples: Points) -> None:
+        self.source, self.samples = problem.source, samples
+        self.model, self.streams, self.runs = problem.model, problem.streams(projection), runs
+        self.partners = self.source.partners(self.streams.each("partner", runs), samples)
+
+    def reported(self, weights: Array) -> Arrays:
+        """`measure` for the model's own loss, with weights (runs, D)."""
+        exact = self.source.linear_risk(weights) if self.model.linear else None
+        return self.measure(lambda points: self.model.losses(weights, points), exact)
+
+    def measure(self, loss: Loss, exact: Array | None = None) -> Arrays:
+        """`train_loss` and `fresh_loss` (runs, n), and `test_risk` (runs,)."""
+        test_risk, table_losses = exact, None
+        if exact is None and (test := self.source.test_points(self.samples)):
+            losses = loss(test[0])
+            test_risk = (losses * test[1]).sum(axis=1)
+            table_losses = losses if test[0] is self.source.population else None
+        if test_risk is None:
+            fresh = self.source.draw(self.streams.each("test", self.runs), TEST_POINTS)
+            test_risk = loss(fresh).mean(axis=1, dtype=np.float64)
+        results = {"test_risk": test_risk}
+        for name, points in (("train_loss", self.samples), ("fresh_loss", self.partners)):
+            if points is not None and table_losses is not None:
+                results[name] = np.take_along_axis(table_losses, points.rows, axis=1)
+            elif points is not None:
+                results[name] = loss(points)
+        return results
+
+
+def trials(
+    problem: Problem, projection: int, runs: Array, samples: Points
+) -> Iterator[tuple[slice, Trial]]:
+    """Split the runs so that a chunk's weights and losses stay small."""
+    source = problem.source
+    if problem.stores_rows:
+        numbers = len(samples.pool_y) * source.classes
+    else:
+        numbers = max(problem.n, TEST_POINTS) * int(np.prod(source.input_shape))
+    size = max(1, CHUNK_NUMBERS // (problem.model.size + numbers))
+    for start in range(0, len(runs), size):
+        part = slice(start, start + size)
+        yield part, Trial(problem, projection, runs[part], samples[part])
+
+
+def concatenated(parts: list[Arrays]) -> Arrays:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,0 +1,25 @@
+"""Read a table once and store it, so that later jobs and readers need no original file."""
+
+import numpy as np
+
+from slicebound import registry
+from slicebound.jobs import Context
+from slicebound.records import Arrays, Settings
+
+
+def run(settings: Settings, context: Context) -> Arrays:
+    dataset = registry.load("dataset", settings["name"]).load(**settings["reader"])
+    arrays = {"x": dataset.x, "y": dataset.y}
+    if dataset.test_x is not None and dataset.test_y is not None:
+        arrays |= {"test_x": dataset.test_x, "test_y": dataset.test_y}
+    center, spread = 0.0, 1.0
+    if settings["standardize"]:
+        x = dataset.x
+        center = x.mean(axis=0, dtype=np.float64)
+        spread = np.where(x.min(axis=0) < x.max(axis=0), x.std(axis=0, dtype=np.float64), 1)
+    for name in {"x", "test_x"} & arrays.keys():
+        scaled = arrays[name].copy()
+        scaled -= center + settings["center"]
+        scaled /= spread * settings["scale"]
+        arrays[name] = scaled
+    return arrays | {"class_names": np.array([name.encode() for name in dataset.class_names])}

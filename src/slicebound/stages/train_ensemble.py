@@ -1,0 +1,52 @@
+"""Train one shard of runs for each projection of a block, and score them."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from slicebound import registry, seeding
+from slicebound.jobs import Context
+from slicebound.records import Array, Arrays, Progress, Settings
+from slicebound.stages.measure import concatenated, trials
+from slicebound.stages.problem import FACTORS, Problem, of_projection, stacked
+from slicebound.training.task import Task
+
+
+def run(settings: Settings, context: Context) -> Arrays:
+    problem = Problem(settings["problem"], context.read)
+    numbers, runs = np.arange(*settings["projections"]), np.arange(*settings["runs"])
+    read = lru_cache(maxsize=1)(context.read)
+    parts = []
+    for place, number in enumerate(numbers.tolist()):
+        factors = of_projection(read(settings["projection_files"][place]), number)
+        stored = {FACTORS + name: f.astype(problem.model.dtype) for name, f in factors.items()}
+        if settings["offset"]:
+            rng = seeding.generator(problem.seed, "offset", problem.d, number)
+            stored["offset"] = problem.model.initial_weights(rng)  # type: ignore[attr-defined]
+        progress = context.part(place, len(numbers))
+        parts.append(stored | _train(problem, number, runs, stored, settings, context, progress))
+    constant_risk = np.array([problem.source.constant_risk])
+    return stacked(parts) | {"projections": numbers, "runs": runs, "constant_risk": constant_risk}
+
+
+def _train(
+    problem: Problem,
+    projection: int,
+    runs: Array,
+    stored: Arrays,
+    settings: Settings,
+    context: Context,
+    progress: Progress,
+) -> Arrays:
+    subspace, samples = problem.subspace(stored), problem.draw(projection, runs)
+    generators = problem.streams(projection).each("training", runs)
+    task = Task(problem.model, subspace, samples, generators, context.device, progress)
+    trained = registry.load("trainer", settings["trainer"]).train(task, **settings["train"])
+    scores = []
+    for part, trial in trials(problem, projection, runs, samples):
+        weights = subspace.weights(trained.coordinates[part])
+        if trained.residual is not None:
+            weights = weights + trained.residual[part]
+        scores.append(trial.reported(weights) | {"diverged": ~np.isfinite(weights).all(axis=1)})
+    arrays = {"weights": trained.coordinates} | concatenated(scores) | problem.describe(samples)
+    return arrays if trained.residual is None else arrays | {"residual": trained.residual}

@@ -1,0 +1,1 @@
+"""The store: write-once HDF5 files, named by the digests of their recipes."""

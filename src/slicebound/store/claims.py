@@ -1,0 +1,57 @@
+"""Each results folder's claim on the artifacts that it uses, so that pruning spares them."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from os.path import relpath
+from pathlib import Path
+
+from slicebound.errors import StoreError
+from slicebound.fingerprint import digest
+from slicebound.store.artifact import TEMPORARY, write_atomically
+
+CLAIMS = "claims"
+
+
+@dataclass
+class Claim:
+    """`published` backs the folder's results; `planned` belongs to a run that has not finished.
+
+    `results` is the folder relative to the store if the store lies within the project, so that
+    both can move together, and otherwise absolute.
+    """
+
+    results: str
+    published: list[str] = field(default_factory=list)
+    planned: list[str] = field(default_factory=list)
+
+    def folder(self, store: Path) -> Path:
+        return (store / self.results).resolve()
+
+
+def record(store: Path, results: Path, names: Iterable[str], finished: bool) -> None:
+    inside = store.resolve().is_relative_to(Path.cwd().resolve())
+    location = relative_path(results, store) if inside else str(results.resolve())
+    path = store / CLAIMS / f"{digest(location)}.json"
+    if finished:
+        claim = Claim(location, published=sorted(names))
+    else:
+        claim = Claim(location, _read(path).published if path.exists() else [], sorted(names))
+    write_atomically(path, json.dumps(asdict(claim)).encode(), store / TEMPORARY)
+
+
+def all_claims(store: Path) -> dict[Path, Claim]:
+    return {path: _read(path) for path in sorted((store / CLAIMS).glob("*.json"))}
+
+
+def relative_path(target: Path, start: Path) -> str:
+    return relpath(target.resolve(), start.resolve())
+
+
+def _read(path: Path) -> Claim:
+    try:
+        return Claim(**json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise StoreError(
+            f"{path} cannot be read ({error}). Delete it, and rerun the project that wrote it."
+        ) from error

@@ -1,0 +1,75 @@
+"""Find damaged artifacts, and artifacts that no result uses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from slicebound.errors import StoreError
+from slicebound.jobs import STAGES
+from slicebound.store import artifact, claims, lineage
+
+
+@dataclass
+class Findings:
+    """`problems` explains each bad file, and `removable` is what a repair deletes."""
+
+    checked: int
+    problems: dict[str, str] = field(default_factory=dict)
+    removable: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Usage:
+    """`unused` files can go. `unreachable` results folders cannot be seen, and keep theirs."""
+
+    unused: list[Path]
+    unreachable: list[Path]
+
+
+def artifact_names(store: Path) -> list[str]:
+    if not store.is_dir():
+        raise StoreError(f"There is no store at {store}. Name it with --store or --configfile.")
+    return sorted(
+        f"{stage}/{path.name}" for stage in STAGES for path in (store / stage).glob("*.h5")
+    )
+
+
+def verify(store: Path) -> Findings:
+    """Read every artifact in full."""
+    names = artifact_names(store)
+    findings, headers, damaged = Findings(len(names)), {}, []
+    for name in names:
+        try:
+            headers[name] = artifact.read(store / name)[0]
+        except StoreError as error:
+            findings.problems[name] = str(error)
+            if isinstance(error, artifact.DamagedError):
+                damaged.append(name)
+    outdated = lineage.outdated(headers)
+    for name in sorted(outdated):
+        findings.problems[name] = f"{store / name} was computed from a file since replaced."
+    findings.removable = outdated | lineage.with_descendants(damaged, headers)
+    return findings
+
+
+def usage(store: Path, forget: Iterable[Path] = ()) -> Usage:
+    """What no claim covers, with leftover temporary files and the claims of deleted results.
+
+    A results folder counts as deleted when the folder above it is still there. Otherwise it may
+    be on a disk that is not mounted, and keeps its files until it is named in `forget`.
+    """
+    names = artifact_names(store)
+    forgotten = {path.resolve() for path in forget}
+    used: set[str] = set()
+    result = Usage(sorted((store / artifact.TEMPORARY).glob("*.part")), [])
+    for path, claim in claims.all_claims(store).items():
+        folder = claim.folder(store)
+        deleted = folder.parent.is_dir() and not folder.exists()
+        if folder in forgotten or (deleted and not claim.planned):
+            result.unused.append(path)
+            continue
+        used.update(claim.planned, claim.published)
+        if not folder.parent.is_dir():
+            result.unreachable.append(folder)
+    result.unused += [store / name for name in names if name not in used]
+    return result

@@ -1,0 +1,1 @@
+"""From stored arrays to the rows of the result tables."""

@@ -1,0 +1,115 @@
+"""A bound, and its row in bounds.csv."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slicebound.bounds.population import held_out_factor
+from slicebound.records import Array
+from slicebound.tables.cell import Cell, Predictor, Row
+from slicebound.tables.information import Bracketed, join_flags
+from slicebound.tables.intervals import Interval, over_projections
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A bound on the gap to μ, or on the risk under μ.
+
+    Attributes:
+        estimate: the information that it rests on, if any.
+        levels: the grid behind it, if its predictor is not itself quantized.
+        held_out: whether it already speaks of a random split's held-out rows.
+        train_risk: for a risk bound, the training risk of the runs that it is about.
+    """
+
+    name: str
+    predictor: Predictor
+    interval: Interval
+    guarantee: str = "analytic"
+    quantity: str = "gap"
+    side: str = "absolute"
+    estimate: Bracketed | None = None
+    rate: float = np.nan
+    distortion: float = np.nan
+    levels: int | None = None
+    flags: Collection[str] = ()
+    held_out: bool = False
+    train_risk: float = np.nan
+
+
+def risk_bound(
+    name: str, predictor: Predictor, interval: Interval, train_risk: float, guarantee: str
+) -> Bound:
+    return Bound(
+        name, predictor, interval.clip(0, 1), guarantee, "risk", "upper", train_risk=train_risk
+    )
+
+
+def resting_on(estimate: Bracketed, bound: Bound) -> Bound:
+    """The bound with its estimate's label, flags and guarantee."""
+    guarantee = "analytic" if estimate.is_exact else "estimate"
+    return replace(bound, estimate=estimate, guarantee=guarantee, flags=estimate.raised)
+
+
+def by_projection(
+    estimate: Bracketed, formula: Callable[[int, Array], float]
+) -> tuple[Array, Array]:
+    """A bound's value for each Θ, and the error that the estimate's own error gives it.
+
+    `formula` takes a projection's number and its raw estimates, one for each index.
+    """
+    shifts = np.sqrt(np.mean(estimate.stderr**2, axis=1) / estimate.mi.shape[1])
+    values, errors = [], []
+    for number, (mi, shift) in enumerate(zip(estimate.mi, shifts, strict=True)):
+        values.append(formula(number, mi))
+        spread = formula(number, mi + shift) - formula(number, mi - shift) if shift > 0 else shift
+        errors.append(abs(spread) / 2)
+    return np.array(values), np.array(errors)
+
+
+def estimated(estimate: Bracketed, formula: Callable[[int, Array], float]) -> Interval:
+    return over_projections(*by_projection(estimate, formula))
+
+
+def bound_row(cell: Cell, bound: Bound) -> Row:
+    bound = _for_held_out_rows(cell, bound)
+    predictor, value = bound.predictor, bound.interval.value
+    flags = set(bound.flags)
+    useless = cell.constant_risk if bound.quantity == "risk" else 1
+    if np.isinf(value) or (predictor.loss != "squared" and value >= useless):
+        flags.add("vacuous")
+    if cell.runs["diverged"].any():
+        flags.add("diverged")
+    return cell.key(predictor.levels or bound.levels) | {
+        "bound": bound.name,
+        "estimator": bound.estimate.label if bound.estimate else None,
+        "predictor": predictor.name,
+        "loss": predictor.loss,
+        "quantity": bound.quantity,
+        "side": bound.side,
+        "guarantee": bound.guarantee,
+        "value": value,
+        "ci_low": bound.interval.low,
+        "ci_high": bound.interval.high,
+        "rate": bound.rate,
+        "distortion": bound.distortion,
+        "flag": join_flags(flags),
+    }
+
+
+def _for_held_out_rows(cell: Cell, bound: Bound) -> Bound:
+    """Under random splits the test risk is the held-out one, whose gap is N/(N − n) as large."""
+    if cell.study.sampling != "split" or cell.study.rows is None or bound.held_out:
+        return bound
+    factor = held_out_factor(cell.study.rows, cell.n)
+    if bound.quantity == "risk":
+        train = bound.train_risk
+        interval = bound.interval.map(lambda risk: train + factor * (risk - train)).clip(0, 1)
+        return replace(bound, interval=interval)
+    return replace(
+        bound,
+        interval=bound.interval.map(lambda gap: factor * gap),
+        rate=factor * bound.rate,
+        distortion=factor * bound.distortion,
+    )

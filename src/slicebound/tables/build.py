@@ -1,0 +1,55 @@
+"""The four result tables and their columns."""
+
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+
+from slicebound.tables.bound import bound_row
+from slicebound.tables.cell import Cell, Row
+from slicebound.tables.cumulant_bounds import cumulant_bounds
+from slicebound.tables.information import information_rows
+from slicebound.tables.information_bounds import information_bounds
+from slicebound.tables.quantized_bounds import quantized_bounds
+from slicebound.tables.risks import projection_rows, risk_rows
+from slicebound.tables.supersample_bounds import supersample_bounds
+
+# Each family yields those of its bounds that apply to a cell.
+FAMILIES = (information_bounds, cumulant_bounds, supersample_bounds, quantized_bounds)
+
+KEY = "d n penalty levels"
+WHOLE_NUMBERS = ("d", "n", "levels", "projection", "sample_index", "runs", "diverged")
+
+
+def bound_rows(cell: Cell) -> Iterator[Row]:
+    return (bound_row(cell, bound) for family in FAMILIES for bound in family(cell))
+
+
+TABLES = {
+    "risks": (
+        risk_rows,
+        "predictor loss train_risk train_risk_ci_low train_risk_ci_high test_risk test_risk_ci_low "
+        "test_risk_ci_high gap gap_ci_low gap_ci_high runs diverged flag",
+    ),
+    "projections": (projection_rows, "projection predictor loss train_risk test_risk gap"),
+    "information": (
+        information_rows,
+        "projection estimator sample_index mi stderr control floor ceiling flag control_stderr",
+    ),
+    "bounds": (
+        bound_rows,
+        "bound estimator predictor loss quantity side guarantee value ci_low ci_high rate "
+        "distortion flag",
+    ),
+}
+
+
+def build_tables(cells: Iterable[Cell]) -> dict[str, pd.DataFrame]:
+    rows: dict[str, list[Row]] = {name: [] for name in TABLES}
+    for cell in cells:
+        for name, (make_rows, _) in TABLES.items():
+            rows[name] += make_rows(cell)
+    tables = {}
+    for name, (_, columns) in TABLES.items():
+        table = pd.DataFrame(rows[name], columns=f"{KEY} {columns}".split())
+        tables[name] = table.astype({key: "Int64" for key in WHOLE_NUMBERS if key in table})
+    return tables

@@ -1,0 +1,111 @@
+"""Each estimate with its bracket (control, floor and ceiling), and the flags that follow."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from slicebound.bounds.kl import binary_kl
+from slicebound.bounds.population import information_ceiling
+from slicebound.records import Array
+from slicebound.tables.cell import Cell, Row
+from slicebound.tables.intervals import standard_errors
+
+FLAGS = ("clipped", "spurious", "below_floor", "above_ceiling", "vacuous", "diverged")
+# How many standard errors make a difference clear.
+CLEARLY = 3
+
+
+@dataclass(frozen=True)
+class Bracketed:
+    """One estimator's values (projection, index) in nats, or (projection, 1) if pooled."""
+
+    label: str
+    pooled: bool
+    mi: Array
+    stderr: Array
+    control: Array
+    control_stderr: Array
+    floor: Array
+    ceiling: float
+    flags: dict[str, Array]
+    is_exact: bool
+
+    @property
+    def raised(self) -> set[str]:
+        return {name for name, where in self.flags.items() if where.any()}
+
+
+def bracket(cell: Cell, label: str, pooled: bool) -> Bracketed:
+    arrays, prefix = cell.estimates[label], "pooled/" if pooled else ""
+    mi, stderr, control, control_stderr = (
+        arrays[prefix + name] for name in ("mi", "stderr", "control", "control_stderr")
+    )
+    floor, floor_error = (part[: len(mi), None] for part in _floor(cell))
+    ceiling = np.nan
+    if cell.study.has_population and cell.study.rows is not None:
+        ceiling = information_ceiling(cell.study.rows, cell.n, cell.study.sampling == "iid")
+    error = np.nan_to_num(stderr)
+    flags = {
+        "clipped": mi < 0,
+        "spurious": (control > CLEARLY * np.nan_to_num(control_stderr)) & (control >= mi / 2),
+        "below_floor": mi < floor - CLEARLY * np.hypot(error, floor_error),
+        "above_ceiling": mi > ceiling + CLEARLY * error,
+        "diverged": cell.runs["diverged"][: len(mi)].any(axis=1, keepdims=True),
+    }
+    return Bracketed(
+        label,
+        pooled,
+        mi,
+        stderr,
+        control,
+        control_stderr,
+        np.broadcast_to(floor, mi.shape),
+        ceiling,
+        {name: np.broadcast_to(where, mi.shape) for name, where in flags.items()},
+        label in cell.study.exact,
+    )
+
+
+def for_bounds(cell: Cell, label: str) -> Bracketed:
+    """The pooled estimate if there is one, since a mean of roots of noisy values is biased."""
+    return bracket(cell, label, pooled="pooled/mi" in cell.estimates[label])
+
+
+def information_rows(cell: Cell) -> Iterator[Row]:
+    for label, arrays in cell.estimates.items():
+        for pooled in (True, False) if "pooled/mi" in arrays else (False,):
+            values = bracket(cell, label, pooled)
+            for place in np.ndindex(values.mi.shape):
+                yield cell.key() | {
+                    "projection": place[0],
+                    "estimator": label,
+                    "sample_index": None if pooled else place[1],
+                    "mi": values.mi[place],
+                    "stderr": values.stderr[place],
+                    "control": values.control[place],
+                    "floor": values.floor[place],
+                    "ceiling": values.ceiling,
+                    "flag": join_flags(name for name, on in values.flags.items() if on[place]),
+                    "control_stderr": values.control_stderr[place],
+                }
+
+
+def join_flags(flags: Iterable[str]) -> str:
+    return ";".join(sorted(set(flags), key=FLAGS.index))
+
+
+def _floor(cell: Cell) -> tuple[Array, Array]:
+    """kl(p‖q) for each Θ with its delta-method error, or NaN for an unbounded loss."""
+    train, test = (cell.measured(cell.sliced, name) for name in ("train_risk", "test_risk"))
+    if cell.study.loss != "zero_one":
+        return np.full(len(train), np.nan), np.zeros(len(train))
+    test = cell.over_population(train, test).clip(0, 1)
+    p, q = train.mean(axis=1), test.mean(axis=1)
+    # The slopes are infinite at 0 and 1, so they are taken half an error inside.
+    edge = 0.5 / (train.shape[1] * cell.n)
+    a, b = (risk.clip(edge, 1 - edge)[:, None] for risk in (p, q))
+    linearized = np.log(a * (1 - b) / (b * (1 - a))) * train + (b - a) / (b * (1 - b)) * test
+    # A measured q of exactly 0 or 1 is sampling error, and not infinite information.
+    floor = binary_kl(p, np.where(np.isinf(binary_kl(p, q)), b[:, 0], q))
+    return floor, np.nan_to_num(standard_errors(linearized))

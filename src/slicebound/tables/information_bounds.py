@@ -1,0 +1,67 @@
+"""Bounds for losses in [0, 1] that rest on I(W′; Z_i), on and near the subspace."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from slicebound.bounds.mutual_information import individual_mi, individual_mi_kl
+from slicebound.bounds.population import population_ceiling
+from slicebound.records import Array
+from slicebound.tables.bound import Bound, by_projection, resting_on, risk_bound
+from slicebound.tables.cell import Cell, Predictor
+from slicebound.tables.information import Bracketed, for_bounds
+from slicebound.tables.intervals import Interval, over_projections, standard_errors
+
+
+def information_bounds(cell: Cell) -> Iterator[Bound]:
+    if cell.study.loss != "zero_one":
+        return
+    for label in cell.estimates:
+        estimate = for_bounds(cell, label)
+        rates, errors = by_projection(estimate, lambda _, mi: individual_mi(mi.clip(0)))
+        found = [
+            Bound("individual_mi", cell.sliced, over_projections(rates, errors).clip(0)),
+            _kl_bound(cell, estimate),
+            *_rate_distortion(cell, rates, errors),
+        ]
+        yield from (resting_on(estimate, bound) for bound in found)
+    if cell.study.has_population and cell.study.rows is not None:
+        value = population_ceiling(cell.study.rows, cell.n, cell.study.sampling == "iid")
+        yield Bound("population_ceiling", Predictor("trained", "zero_one"), Interval(*[value] * 3))
+
+
+def _kl_bound(cell: Cell, estimate: Bracketed) -> Bound:
+    train = cell.measured(cell.sliced, "train_risk")[: len(estimate.mi)]
+    means = train.mean(axis=1)
+    values, errors = by_projection(
+        estimate, lambda number, mi: individual_mi_kl(means[number], max(mi.mean(), 0))
+    )
+    interval = over_projections(values, np.hypot(errors, standard_errors(train)))
+    return risk_bound("individual_mi_kl", cell.sliced, interval, train.mean(), "estimate")
+
+
+def _rate_distortion(cell: Cell, rates: Array, rate_errors: Array) -> Iterator[Bound]:
+    if cell.penalty is None:
+        return
+    train, test = cell.runs["projected/train_change"], cell.runs["projected/test_change"]
+    forms = [("direct", "zero_one", train + cell.over_population(train, test))]
+    if "projected/lipschitz" in cell.runs:
+        forms.append(("lipschitz", "ramp", lipschitz_distortion(cell, "projected")))
+    for form, loss, distortion in forms:
+        distortion = distortion[: len(rates)]
+        interval = over_projections(
+            distortion.mean(axis=1) + rates, np.hypot(standard_errors(distortion), rate_errors)
+        )
+        yield Bound(
+            f"rate_distortion_{form}",
+            Predictor("trained", loss),
+            interval.clip(0),
+            rate=rates.mean(),
+            distortion=distortion.mean(),
+        )
+
+
+def lipschitz_distortion(cell: Cell, group: str) -> Array:
+    """2L‖W − V‖ for each run, with V the projected or a quantized network."""
+    constant, distance = cell.runs[f"{group}/lipschitz"], cell.runs[f"{group}/distance"]
+    return 2 * np.where(distance > 0, constant, 0) * distance

@@ -1,0 +1,46 @@
+"""Bounds from the size or the code length of quantized weights. None needs an estimator."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from slicebound.bounds.quantization import code_length, code_length_kl, codebook, occam
+from slicebound.tables.bound import Bound, risk_bound
+from slicebound.tables.cell import Cell, Predictor
+from slicebound.tables.information_bounds import lipschitz_distortion
+from slicebound.tables.intervals import Interval, jackknife, over_runs
+
+
+def quantized_bounds(cell: Cell) -> Iterator[Bound]:
+    for levels in cell.study.levels:
+        predictor = Predictor("quantized", "zero_one", levels)
+        lengths = cell.runs[f"{predictor.group}/code_length"]
+        train = cell.measured(predictor, "train_risk")
+        rate = codebook(cell.d * math.log(levels), cell.n)
+        yield Bound("codebook", predictor, Interval(rate, rate, rate), rate=rate)
+        # One run says too little about an expectation over training sets.
+        if lengths.size > 1:
+            gap = over_runs(lengths).clip(0).map(lambda length: code_length(length, cell.n))
+            yield Bound("code_length", predictor, gap, rate=gap.value)
+            risk = jackknife(
+                lambda sums: code_length_kl(
+                    min(max(sums[0] / sums[2], 0), 1), sums[1] / sums[2], cell.n
+                ),
+                np.stack([train, lengths, np.ones_like(train)], axis=-1),
+            )
+            yield risk_bound("code_length_kl", predictor, risk, train.mean(), "analytic")
+        if f"{predictor.group}/lipschitz" in cell.runs:
+            distortion = lipschitz_distortion(cell, predictor.group)
+            yield Bound(
+                "rate_distortion_quantized",
+                Predictor("trained", "ramp"),
+                over_runs(distortion + rate).clip(0),
+                rate=rate,
+                distortion=distortion.mean(),
+                levels=levels,
+            )
+        if certificate := cell.study.certificate:
+            # Projection 0, run 0: chosen in advance, so never the best of several.
+            value = occam(train[0, 0], lengths[0, 0], cell.n, **certificate)
+            yield risk_bound("occam", predictor, Interval(value), train[0, 0], "certified")

@@ -1,0 +1,1 @@
+"""Trainers: each turns many samples into as many weight vectors at once."""

@@ -1,0 +1,160 @@
+"""Minibatch training of an ensemble of networks, a chunk of members at a time."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+import torch
+
+from slicebound.models.network import Network, seeded_torch
+from slicebound.optimizers import Adam, Momentum
+from slicebound.quantizer import Quantizer
+from slicebound.records import Array, Settings
+from slicebound.training.gradients import Gradient, choose_gradient
+from slicebound.training.parameters import DeviceSubspace, NearSubspace, OnSubspace, Optimizer
+from slicebound.training.task import Task, Trained
+
+# Chunk sizes that divide a shard of 500 runs, so that full shards need no padding.
+CPU_CHUNKS = (50, 25, 20, 10, 5, 2, 1)
+# Numbers that a chunk's weights and activations may take on the CPU, to stay within the cache.
+CPU_WORKING_SET = 2**21
+# Row numbers sent to the device at once, for each member.
+SHUFFLE_BLOCK = 2**15
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The `train` settings of the config, with a single `penalty`."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    optimizer: str = "adam"
+    momentum: float = 0.9
+    schedule: str = "constant"
+    weight_decay: float = 0.0
+    penalty: float | None = None
+    residual_learning_rate: float = 1e-4
+    quantizer: Settings | None = None
+
+    def rate(self, share: float) -> float:
+        """The learning rate once `share` of the steps are done."""
+        cosine = (1 + math.cos(math.pi * share)) / 2
+        return self.learning_rate * (cosine if self.schedule == "cosine" else 1)
+
+    def grid(self, epoch: int) -> Quantizer | None:
+        """The quantizer, if this epoch is among the last ones that train through it."""
+        if self.quantizer is None or epoch < self.epochs - self.quantizer["epochs"]:
+            return None
+        return Quantizer(self.quantizer["levels"], self.quantizer["range"])
+
+
+def train(task: Task, **settings: Any) -> Trained:
+    return descend(task, Recipe(**settings))
+
+
+def descend(
+    task: Task,
+    recipe: Recipe,
+    dtype: torch.dtype = torch.float32,
+    gradient: Callable[[Network, torch.Tensor], Gradient] = choose_gradient,
+) -> Trained:
+    """Train every run of the task.
+
+    The last bits of a matrix product depend on its shape, and training amplifies them. So on the
+    CPU the chunk size depends only on the model and the batch, and the last chunk is padded.
+    """
+    loop = Loop(task, recipe, dtype, gradient)
+    runs, size = task.samples.shape[0], loop.chunk_size()
+    coordinates, residuals = [], []
+    for start in range(0, runs, size):
+        members = range(start, min(start + size, runs))
+        state = loop.run(members, size)
+        coordinates.append(state.coordinates[: len(members)].cpu().numpy())
+        if state.residual is not None:
+            residuals.append(state.residual[: len(members)].cpu().numpy())
+    return Trained(np.concatenate(coordinates), np.concatenate(residuals) if residuals else None)
+
+
+class Loop:
+    """The one training loop. After it starts, nothing is read back from the device."""
+
+    def __init__(
+        self,
+        task: Task,
+        recipe: Recipe,
+        dtype: torch.dtype,
+        gradient: Callable[[Network, torch.Tensor], Gradient],
+    ) -> None:
+        self.task, self.recipe = task, recipe
+        self.model = cast(Network, task.model)
+        self.x = torch.as_tensor(task.samples.pool_x).to(task.device, dtype)
+        self.y = torch.as_tensor(task.samples.pool_y).to(task.device, torch.int64)
+        self.subspace = DeviceSubspace(task.subspace, self.x)
+        self.gradient = gradient(self.model, self.x)
+
+    def chunk_size(self) -> int:
+        runs, n = self.task.samples.shape
+        numbers = self.model.size + min(n, self.recipe.batch_size) * self.model.activations
+        if self.x.device.type == "cuda":
+            free_bytes, _ = torch.cuda.mem_get_info(self.x.device)
+            # Gradients, optimizer state and temporaries take several times the working set.
+            return max(1, min(runs, free_bytes // (16 * numbers * self.x.element_size())))
+        return next((size for size in CPU_CHUNKS if size * numbers <= CPU_WORKING_SET), 1)
+
+    def run(self, members: range, size: int) -> OnSubspace:
+        """Train the runs `members`, padded with copies of the last one to `size`."""
+        recipe, (runs, n) = self.recipe, self.task.samples.shape
+        generators = [self.task.generators[member] for member in members]
+        padded = np.minimum(np.arange(size), len(members) - 1)
+        dropout_seed = int(generators[0].spawn(1)[0].integers(2**63))
+        state = self._state(self._start(generators, padded))
+        rows = self.task.samples.rows[members.start : members.stop]
+        steps, step = recipe.epochs * math.ceil(n / recipe.batch_size), 0
+        with seeded_torch(dropout_seed, self.x.device), np.errstate(all="ignore"):
+            for epoch, order in enumerate(self._shuffles(generators, rows, padded)):
+                grid = recipe.grid(epoch)
+                for batch in order.split(recipe.batch_size, dim=1):
+                    x = self.x.index_select(0, batch.flatten()).unflatten(0, batch.shape)
+                    gradient = self.gradient(state.weights(grid), x, self.y.take(batch))
+                    state.step(gradient, recipe.rate(step / steps))
+                    step += 1
+                self.task.progress((members.start + len(members) * step / steps) / runs)
+        if grid := recipe.grid(recipe.epochs):
+            state.coordinates = grid.snap(state.coordinates)
+        return state
+
+    def _start(self, generators: Sequence[np.random.Generator], padded: Array) -> torch.Tensor:
+        """w′ starts at 0 beside an offset, and otherwise at Θᵀ of the run's own initialization."""
+        if self.subspace.offset is not None:
+            return self.x.new_zeros(len(padded), self.task.subspace.d)
+        initial = np.stack([self.model.initial_weights(rng) for rng in generators])
+        return self.subspace.reduce(torch.as_tensor(initial[padded]).to(self.x))
+
+    def _state(self, start: torch.Tensor) -> OnSubspace:
+        recipe = self.recipe
+        optimizer: Optimizer = (
+            Adam if recipe.optimizer == "adam" else partial(Momentum, momentum=recipe.momentum)
+        )
+        if recipe.penalty is None:
+            return OnSubspace(self.subspace, start, optimizer, recipe.weight_decay)
+        ratio = recipe.residual_learning_rate / recipe.learning_rate
+        return NearSubspace(
+            self.subspace, start, optimizer, recipe.weight_decay, recipe.penalty, ratio
+        )
+
+    def _shuffles(
+        self, generators: Sequence[np.random.Generator], rows: Array, padded: Array
+    ) -> Iterator[torch.Tensor]:
+        """Each epoch's row numbers (members, n), every run under its own uniform shuffle."""
+        block = max(1, SHUFFLE_BLOCK // rows.shape[1])
+        for done in range(0, self.recipe.epochs, block):
+            epochs = min(block, self.recipe.epochs - done)
+            orders = [
+                rng.permuted(np.tile(own, (epochs, 1)), axis=1)
+                for rng, own in zip(generators, rows, strict=True)
+            ]
+            yield from torch.as_tensor(np.stack(orders, axis=1)[:, padded]).to(self.x.device)

@@ -1,0 +1,82 @@
+"""Gradients of each member's mean cross-entropy on its own batch."""
+
+import copy
+from collections.abc import Callable
+from itertools import pairwise
+
+import torch
+
+from slicebound.models.mlp import Mlp
+from slicebound.models.network import Network
+from slicebound.tensors import product
+
+Gradient = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
+"""Maps weights (members, D), x (members, batch, ...) and y (members, batch) to (members, D)."""
+
+
+def choose_gradient(model: Network, like: torch.Tensor) -> Gradient:
+    return MlpGradient(model) if isinstance(model, Mlp) else general_gradient(model, like)
+
+
+def general_gradient(model: Network, like: torch.Tensor) -> Gradient:
+    """Autograd through any module. Members share no weights, so their losses can be summed."""
+    module = copy.deepcopy(model.template).to(like).train()
+
+    def gradient(weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        weights = weights.detach().requires_grad_()
+        logits = model.forward(module, weights, x).flatten(0, 1)
+        loss = torch.nn.functional.cross_entropy(logits, y.flatten(), reduction="sum")
+        return torch.autograd.grad(loss / y.shape[1], weights)[0]
+
+    return gradient
+
+
+class MlpGradient:
+    """The backward pass of a ReLU network, written out over reused buffers.
+
+    Activations are (members, units, batch), since products with thin outputs are slow.
+    The result is overwritten by the next call.
+    """
+
+    def __init__(self, model: Mlp) -> None:
+        self.widths = model.widths
+        self.buffers: dict[tuple[object, ...], torch.Tensor] = {}
+
+    def __call__(self, weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        members, batch = y.shape
+        layers = self._layers(weights)
+        activations = [x.flatten(2).mT]
+        for depth, (matrix, bias) in enumerate(layers, start=1):
+            out = self._buffer(("activation", depth), weights, members, matrix.shape[1], batch)
+            product(matrix, activations[-1], out).add_(bias)
+            activations.append(out.relu_() if depth < len(layers) else out)
+
+        error = activations.pop().softmax(dim=1)
+        error.scatter_add_(1, y[:, None], error.new_full((members, 1, batch), -1)).div_(batch)
+        gradient = self._buffer(("gradient",), weights, *weights.shape)
+        ones = weights.new_ones(batch, 1)
+        for depth, (matrix_slot, bias_slot) in reversed(list(enumerate(self._layers(gradient)))):
+            inputs = activations[depth]
+            product(error, inputs.mT, matrix_slot)
+            product(error, ones, bias_slot)
+            if depth:
+                back = self._buffer(("error", inputs.shape[1]), weights, *inputs.shape)
+                product(layers[depth][0].mT, error, back)
+                # The activations are not needed again, so the masked error replaces them.
+                error = torch.ops.aten.threshold_backward.grad_input(
+                    back, inputs, 0, grad_input=inputs
+                )
+        return gradient
+
+    def _layers(self, flat: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
+        """Views of (members, D) as matrices (members, out, in) and biases (members, out, 1)."""
+        shapes = [(out, width) for inputs, out in pairwise(self.widths) for width in (inputs, 1)]
+        pieces = flat.split([rows * columns for rows, columns in shapes], dim=1)
+        views = [piece.view(-1, *shape) for piece, shape in zip(pieces, shapes, strict=True)]
+        return list(zip(views[::2], views[1::2], strict=True))
+
+    def _buffer(self, name: tuple[object, ...], like: torch.Tensor, *shape: int) -> torch.Tensor:
+        key = (*name, *shape)
+        if key not in self.buffers:
+            self.buffers[key] = like.new_empty(shape)
+        return self.buffers[key]

@@ -1,0 +1,7 @@
+"""The minimizer of Σ‖Θw′ − z_i‖²: w′ = Θᵀz̄."""
+
+from slicebound.training.task import Task, Trained
+
+
+def train(task: Task) -> Trained:
+    return Trained(task.subspace.projection.reduce(task.samples.x.mean(axis=1)))
