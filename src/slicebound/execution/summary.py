@@ -72,7 +72,7 @@ def _choices(results: Results) -> Iterator[str]:
         candidates = bounds[bounds["n"] == n]
         if len(candidates):
             # A spurious or too small estimate must not win by being wrong.
-            sound = candidates[~candidates["flag"].str.contains("spurious|below_floor")]
+            sound = candidates[~candidates["flag"].str.contains("clipped|spurious|below_floor")]
             best = (sound if len(sound) else candidates).sort_values("value", kind="stable").iloc[0]
             about = [best["bound"], best["estimator"], best["guarantee"], best["flag"]]
             parts.append(

@@ -47,6 +47,6 @@ def render(results: Results, extra: Settings) -> dict[str, bytes]:
             drawn = draw(panels)
             for suffix, metadata in FORMATS.items():
                 image = io.BytesIO()
-                drawn.savefig(image, format=suffix, dpi=170, bbox_inches="tight", metadata=metadata)
+                drawn.savefig(image, format=suffix, dpi=170, metadata=metadata)
                 files[f"{name}.{suffix}"] = image.getvalue()
     return files

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from slicebound.records import Array
 
@@ -18,7 +19,8 @@ Color = tuple[float, ...] | str
 # The color-blind palette, without its yellow and with its most distinct colors first.
 COLORS: list[Color] = [sns.color_palette("colorblind")[k] for k in (0, 1, 2, 4, 3, 9, 5, 7, 6)]
 MARKERS = {"estimate": "o", "analytic": "s", "certified": "*", "": "."}
-PANEL_INCHES = (3.5, 2.8)
+PANEL_INCHES = (3.6, 3.1)
+MARGIN_INCHES = (0.8, 0.08, 0.55, 0.42)
 MOST_COLUMNS = 4
 MOST_PANELS = 24
 MOST_TICKS = 8
@@ -57,33 +59,55 @@ def draw(panels: Sequence[Panel]) -> Figure:
     shown = panels[:MOST_PANELS]
     rows = math.ceil(len(shown) / MOST_COLUMNS)
     columns = math.ceil(len(shown) / rows)
-    figure = Figure((PANEL_INCHES[0] * columns, PANEL_INCHES[1] * rows), layout="constrained")
+    figure = Figure((PANEL_INCHES[0] * columns, PANEL_INCHES[1] * rows))
     legend: dict[str, Line2D] = {}
     flags: set[str] = set()
     for place, panel in enumerate(shown, start=1):
         axes = figure.add_subplot(rows, columns, place)
         _scale(axes, panel)
-        for series in panel.series:
-            legend[series.label] = _series(axes, series)
+        for index, series in enumerate(panel.series):
+            # Side by side, so that intervals and equal values do not hide each other.
+            shift = min(2.5, 10 / len(panel.series)) * (index - (len(panel.series) - 1) / 2)
+            legend[series.label] = _series(axes, series, shift)
             flags.update(flag for cell in series.points["flag"] for flag in cell.split(";") if flag)
         for label, x in panel.marks.items():
             legend[label] = axes.axvline(x, color="0.45", linestyle="-.", linewidth=0.8)
-        axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+        axes.set(xlabel=panel.x_label, ylabel=panel.y_label)
+        axes.set_title(panel.title, y=1)
     if flags:
         cross = Line2D([], [], color="black", marker="x", markersize=8, linestyle="")
         legend[f"flagged: {', '.join(sorted(flags))}"] = cross
-    if len(panels) > len(shown):
-        figure.suptitle(f"The first {len(shown)} of {len(panels)} panels; the tables hold the rest")
-    figure.legend(
-        legend.values(), legend.keys(), loc="upper left", bbox_to_anchor=(1, 0.95), frameon=False
+    note = f"the first {len(shown)} of {len(panels)} panels" if len(panels) > len(shown) else None
+    box = figure.legend(
+        legend.values(), legend.keys(), loc="upper right", frameon=False, title=note
     )
+    _lay_out(figure, box.get_window_extent().size / figure.dpi, rows, columns)
     return figure
 
 
-def _series(axes: Axes, series: Series) -> Line2D:
+def _lay_out(figure: Figure, legend_inches: Array, rows: int, columns: int) -> None:
+    """Fixed margins, with the legend at the right: automatic layout triples the drawing time."""
+    left, right, bottom, top = MARGIN_INCHES
+    wide, high = PANEL_INCHES
+    width = wide * columns + legend_inches[0] + 0.15
+    height = max(high * rows, legend_inches[1] + 0.2)
+    figure.set_size_inches(width, height)
+    figure.subplots_adjust(
+        left=left / width,
+        right=(wide * columns - right) / width,
+        bottom=bottom / height,
+        top=1 - top / height,
+        wspace=(left + right) / (wide - left - right),
+        hspace=(bottom + top) / (high - bottom - top),
+    )
+
+
+def _series(axes: Axes, series: Series, shift: float) -> Line2D:
+    """`shift` moves the series sideways, in points."""
     points = series.points.sort_values("x")
     x, value, low, high = (points[key].to_numpy(float) for key in ("x", "value", "low", "high"))
     finite = np.isfinite(value)
+    before = set(axes.get_children())
     (line,) = axes.plot(
         x,
         np.where(finite, value, np.nan),
@@ -96,6 +120,9 @@ def _series(axes: Axes, series: Series) -> Line2D:
     axes.vlines(x[finite], low[finite], high[finite], color=series.color, alpha=0.45, linewidth=1.6)
     flagged = (points["flag"] != "").to_numpy() & finite
     axes.plot(x[flagged], value[flagged], "x", color="black", markersize=8, markeredgewidth=0.8)
+    offset = ScaledTranslation(shift / 72, 0, axes.figure.dpi_scale_trans)
+    for artist in set(axes.get_children()) - before:
+        artist.set_transform(axes.transData + offset)
     for at, infinite in zip(x[np.isinf(value)], value[np.isinf(value)], strict=True):
         height, sign = (0.93, "∞") if infinite > 0 else (0.02, "−∞")
         axes.text(
@@ -117,6 +144,7 @@ def _scale(axes: Axes, panel: Panel) -> None:
     axes.set_xticks(ticks[:: math.ceil(len(ticks) / MOST_TICKS)])
     axes.xaxis.set_major_formatter(plain)
     axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xmargin(0.07)
     axes.update_datalim([(x, 0) for x in ticks], updatey=False)
 
     values = _finite(points["value"])
@@ -129,6 +157,7 @@ def _scale(axes: Axes, panel: Panel) -> None:
             # Linear around 0, so that an interval through 0 can be seen to reach it.
             axes.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(smallest)), linscale=0.6)
         axes.yaxis.set_major_formatter(plain)
+        axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _finite(column: pd.Series) -> Array:

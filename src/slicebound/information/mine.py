@@ -20,7 +20,7 @@ from slicebound.information.mine_critics import Critics
 from slicebound.information.variables import standardized, varying
 from slicebound.records import Array, Estimate, Progress
 
-CPU_CHUNK = 18
+CPU_CHUNK = 36
 GPU_CHUNK = 1024
 # Shuffles of the scored rows over which the mean of exp T is taken.
 SCORING_SHUFFLES = 8
@@ -55,16 +55,18 @@ class Recipe:
 
 
 class Inputs:
-    """Batches of critic inputs [x, y, 1], for one x (rows, d) and many y (critics, rows, q)."""
+    """Batches for one x (rows, d) and many y (critics, rows, q), with a 1 appended to each y."""
 
     def __init__(self, x: Array, ys: Array, like: torch.Tensor) -> None:
         with_ones = np.concatenate([ys, np.ones((*ys.shape[:2], 1))], axis=2)
-        self.x, self.ys = (torch.as_tensor(array).to(like) for array in (x, with_ones))
-        self.width = self.x.shape[1] + self.ys.shape[2]
+        self.x = torch.as_tensor(x).to(like).contiguous()
+        # Rows first, so that a batch is gathered in whole blocks.
+        self.ys = torch.as_tensor(with_ones).to(like).transpose(0, 1).contiguous()
 
-    def __call__(self, x_rows: torch.Tensor, y_rows: torch.Tensor) -> torch.Tensor:
-        x = self.x.index_select(0, x_rows).expand(len(self.ys), -1, -1)
-        return torch.cat([x, self.ys.index_select(1, y_rows)], dim=2)
+    def __call__(
+        self, x_rows: torch.Tensor, y_rows: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        return self.x.index_select(0, x_rows), self.ys.index_select(0, y_rows).transpose(0, 1)
 
 
 def fit_and_score(
@@ -78,7 +80,7 @@ def fit_and_score(
     """One critic for each y. They share `rng`'s splits and minibatches, and nothing else."""
     training, validation, scored = recipe.split(len(x), rng)
     inputs = Inputs(x, ys, like)
-    critics = Critics(initializers, inputs.width, recipe.hidden, like)
+    critics = Critics(initializers, x.shape[1], ys.shape[2] + 1, recipe.hidden, like)
     scoring = _shuffles(scored, SCORING_SHUFFLES, rng, like)
     checking = _shuffles(validation, SCORING_SHUFFLES, rng, like)
     stopper = EarlyStopping(critics, recipe.patience) if recipe.patience else None
@@ -86,8 +88,8 @@ def fit_and_score(
     orders = _shuffles(training, 2 * recipe.epochs, rng, like)[1:].unflatten(0, (-1, 2))
     for order in orders:
         for batch in order.split(recipe.batch_size, dim=1):
-            rows = inputs(batch[0].repeat(2), batch.flatten())
-            critics.ascend(rows, recipe.learning_rate, recipe.moving_average)
+            rows = inputs(batch[0], batch.flatten())
+            critics.ascend(*rows, recipe.learning_rate, recipe.moving_average)
         if stopper and stopper.all_done(_score(critics, inputs, checking)[0]):
             break
     if stopper:
@@ -164,7 +166,7 @@ def _score(
     critics: Critics, inputs: Inputs, shuffles: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """mean T(joint) − log mean exp T(shuffled), and its delta-method standard error."""
-    scores = torch.stack([critics.scores(inputs(shuffles[0], rows)) for rows in shuffles]).double()
+    scores = torch.stack([critics.scores(*inputs(shuffles[0], rows)) for rows in shuffles]).double()
     joint, shuffled = scores[0], scores[1:]
     count = joint.shape[1]
     log_mean = shuffled.logsumexp(dim=(0, 2)) - math.log(len(shuffled) * count)

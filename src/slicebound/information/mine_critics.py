@@ -1,4 +1,4 @@
-"""A batch of MINE critics, T(u) = vᵀ relu(A[u; 1]), with the gradient written out."""
+"""A batch of MINE critics, T(x, y) = vᵀ relu(A[x; y; 1]), with the gradient written out."""
 
 import math
 from collections.abc import Sequence
@@ -13,60 +13,81 @@ from slicebound.tensors import product
 class Critics:
     """Independent critics in one tensor of shape (critics, inputs + 1, hidden).
 
-    `inputs` counts the trailing constant 1. The first rows of a critic are Aᵀ and the last is v.
-    There is no output bias, since it cancels in the Donsker-Varadhan objective.
+    The first rows of a critic are Aᵀ and the last is v. There is no output bias, since it cancels
+    in the Donsker-Varadhan objective. All critics see the same x (m, d). Each has its own
+    y (critics, copies·m, q), which ends in a constant 1 and pairs with x repeated `copies` times.
     """
 
     def __init__(
         self,
         generators: Sequence[np.random.Generator],
-        inputs: int,
+        x_width: int,
+        y_width: int,
         hidden: int,
         like: torch.Tensor,
     ) -> None:
+        inputs = x_width + y_width
         initial = np.stack([rng.uniform(-1, 1, (inputs + 1, hidden)) for rng in generators])
         initial[:, :-1] /= math.sqrt(inputs - 1)
         initial[:, -1] /= math.sqrt(hidden)
         self.parameters = torch.as_tensor(initial).to(like)
-        self.first, self.second = self.parameters[:, :-1], self.parameters[:, -1:]
-        self.optimizer = Adam(self.parameters)
         self.gradient = torch.empty_like(self.parameters)
+        widths = [x_width, y_width, 1]
+        self.on_x, self.on_y, self.output = self.parameters.split(widths, dim=1)
+        self.x_slot, self.y_slot, self.output_slot = self.gradient.split(widths, dim=1)
+        self.optimizer = Adam(self.parameters)
         self.log_average: torch.Tensor | None = None
-        self.hidden: dict[int, torch.Tensor] = {}
+        self.buffers: dict[tuple[str, int], torch.Tensor] = {}
 
-    def scores(self, inputs: torch.Tensor) -> torch.Tensor:
-        """T of inputs (critics, m, inputs): shape (critics, m)."""
-        critics, count, _ = inputs.shape
-        if count not in self.hidden:
-            self.hidden[count] = inputs.new_empty(critics, count, self.first.shape[2])
-        hidden = product(inputs, self.first, self.hidden[count]).relu_()
-        return product(hidden, self.second.mT, inputs.new_empty(critics, count, 1))[:, :, 0]
+    def scores(self, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        """T, of shape (critics, copies·m). x is multiplied once for all its copies."""
+        critics, count, _ = y.shape
+        shared = product(x, self.on_x, self._buffer("shared", len(x)))
+        hidden = product(y, self.on_y, self._buffer("hidden", count))
+        hidden.view(critics, -1, *shared.shape[1:]).add_(shared[:, None])
+        return product(hidden.relu_(), self.output.mT, x.new_empty(critics, count, 1))[:, :, 0]
 
-    def ascend(self, inputs: torch.Tensor, learning_rate: float, decay: float | None) -> None:
+    def ascend(
+        self, x: torch.Tensor, y: torch.Tensor, learning_rate: float, decay: float | None
+    ) -> None:
         """One Adam step up mean T(joint) − log mean exp T(shuffled).
 
-        `inputs` (critics, 2·batch, inputs) holds the joint rows and then the shuffled ones, and
-        is overwritten. With `decay`, a moving average replaces the batch's mean of exp T in the
-        gradient's denominator.
+        y holds the rows that belong to x, and then as many shuffled ones. With `decay`, a moving
+        average replaces the batch's mean of exp T in the gradient's denominator.
         """
-        batch = inputs.shape[1] // 2
-        slope = self.scores(inputs)
-        shuffled = slope[:, batch:]
-        if decay is None:
-            shuffled.copy_(shuffled.softmax(dim=1))
-        else:
-            log_mean = shuffled.logsumexp(dim=1, keepdim=True) - math.log(batch)
-            if self.log_average is not None:
-                log_mean = torch.logaddexp(
-                    self.log_average + math.log(decay), log_mean + math.log1p(-decay)
-                )
-            self.log_average = log_mean
-            shuffled.sub_(log_mean).exp_().div_(batch)
+        batch = len(x)
+        slope = self.scores(x, y)
+        slope[:, batch:] = self._tilt(slope[:, batch:], decay)
         slope[:, :batch] = -1 / batch
 
-        # With a scalar output, one product with the ReLU mask gives both layers' gradients.
-        mask = self.hidden[2 * batch].sign_()
-        masked = product(inputs.mul_(slope[:, :, None]).mT, mask, self.gradient[:, :-1])
-        self.gradient[:, -1] = (masked * self.first).sum(dim=1)
-        masked.mul_(self.second)
+        # With a scalar output, products with the ReLU mask give both layers' gradients.
+        mask = self._buffer("hidden", 2 * batch).sign_()
+        product((y * slope[:, :, None]).mT, mask, self.y_slot)
+        both = self._buffer("shared", batch)
+        torch.addcmul(
+            mask[:, :batch], mask[:, batch:], slope[:, batch:, None], value=-batch, out=both
+        )
+        product(x.mT / -batch, both, self.x_slot)
+        first = self.gradient[:, :-1]
+        self.output_slot.copy_((first * self.parameters[:, :-1]).sum(dim=1, keepdim=True))
+        first.mul_(self.output)
         self.optimizer.step(self.gradient, learning_rate)
+
+    def _tilt(self, shuffled: torch.Tensor, decay: float | None) -> torch.Tensor:
+        if decay is None:
+            return shuffled.softmax(dim=1)
+        log_sum = shuffled.logsumexp(dim=1, keepdim=True)
+        log_batch = math.log(shuffled.shape[1])
+        log_mean = log_sum - log_batch
+        if self.log_average is not None:
+            log_mean = torch.logaddexp(
+                self.log_average + math.log(decay), log_mean + math.log1p(-decay)
+            )
+        self.log_average = log_mean
+        return (shuffled - log_mean - log_batch).exp()
+
+    def _buffer(self, name: str, rows: int) -> torch.Tensor:
+        if (name, rows) not in self.buffers:
+            critics, _, hidden = self.parameters.shape
+            self.buffers[name, rows] = self.parameters.new_empty(critics, rows, hidden)
+        return self.buffers[name, rows]

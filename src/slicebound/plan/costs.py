@@ -132,7 +132,7 @@ def estimation(shape: Shape, runs: int, estimator: Settings) -> Cost:
         row = 8 * hidden * (width + 20) / FLOPS
         seconds += steps * 3e-4 + pairs * estimator["epochs"] * runs * row
         working += (0 if shape.train else TORCH_MB) + 48 * runs * estimator["epochs"] / MB
-        working += 18 * 24 * (runs * (hidden + width) + hidden * width) / MB
+        working += 36 * 24 * (runs * (hidden + width) + hidden * width) / MB
     elif name != "exact":
         seconds += pairs * (1e-2 + 6e-9 * runs**2 * width)
         working += TORCH_MB if name == "custom" else 0

@@ -20,7 +20,7 @@ from slicebound.training.task import Task, Trained
 # Chunk sizes that divide a shard of 500 runs, so that full shards need no padding.
 CPU_CHUNKS = (50, 25, 20, 10, 5, 2, 1)
 # Numbers that a chunk's weights and activations may take on the CPU, to stay within the cache.
-CPU_WORKING_SET = 2**21
+CPU_WORKING_SET = 2**20
 # Row numbers sent to the device at once, for each member.
 SHUFFLE_BLOCK = 2**15
 
@@ -132,7 +132,7 @@ class Loop:
         if self.subspace.offset is not None:
             return self.x.new_zeros(len(padded), self.task.subspace.d)
         initial = np.stack([self.model.initial_weights(rng) for rng in generators])
-        return self.subspace.reduce(torch.as_tensor(initial[padded]).to(self.x))
+        return self.subspace.reduce(torch.as_tensor(initial[padded]).to(self.x)).contiguous()
 
     def _state(self, start: torch.Tensor) -> OnSubspace:
         recipe = self.recipe

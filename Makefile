@@ -1,0 +1,43 @@
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+SNAKEMAKE := $(BIN)/snakemake --cores $(CORES)
+
+.PHONY: run setup test test-install test-slurm lint bench paper schema
+
+run: setup
+	$(SNAKEMAKE)
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "slicebound needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[test,lint,cluster]"
+	touch $@
+
+test: setup
+	$(BIN)/pytest -n 2
+
+test-install: setup
+	$(BIN)/pytest -m wheel
+
+test-slurm: setup
+	$(BIN)/pytest -m slurm
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+bench: setup
+	$(BIN)/python bench/compare.py
+
+paper: setup
+	$(SNAKEMAKE) --configfile config/paper.yaml
+
+schema: setup
+	$(BIN)/python -m slicebound.config.reference
