@@ -68,3 +68,8 @@ class Estimate:
 
     value: float
     stderr: float
+
+
+def diverged(weights: Array) -> Array:
+    """Which rows of weights (runs, ...) are not all finite."""
+    return np.asarray(~np.isfinite(weights).all(axis=1))

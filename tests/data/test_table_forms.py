@@ -66,8 +66,8 @@ def test_encodings(load, encoding):
     assert load(CLEAN, encoding).x.tolist() == X
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_byte_order_mark_fixes_the_spelling(load, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_every_encoding_gives_the_same_spelling(load, encoding):
     assert load(CLEAN, encoding, target="city").class_names == ("Malmö", "Zürich")
 
 
@@ -136,3 +136,7 @@ def test_test_file_is_encoded_as_the_first(load):
 def test_first_file_settles_the_decimal_mark_of_the_test_file(load):
     data = load(SEMICOLONS, test="size;city;income;kind\n1;Malmö;1,234;iris")
     assert data.test_x.tolist() == [[1, 1, 0, 1.234]]
+
+
+def test_a_lone_unicode_minus_sign_is_read_as_one(load):
+    assert load("a,y\n−1.5,p\n2,q\n", target="y").x.tolist() == [[-1.5], [2]]

@@ -12,8 +12,8 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
+from bs4 import UnicodeDammit
 
 from slicebound.data.validation import check_size, listed, quoted
 from slicebound.errors import InputError
@@ -118,12 +118,13 @@ def read(path: str, target: str) -> Sheet:
 def _utf8(path: str) -> bytes:
     try:
         check_size(path, Path(path).stat().st_size, MAX_BYTES, "bytes")
-        match = charset_normalizer.from_path(path).best()
+        content = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from error
-    if match is None:
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    if "\0" in text.rstrip("\0"):
         raise InputError(f"{path} is not a text file. Save the table as CSV in UTF-8.")
-    return str(match).encode()
+    return text.encode()
 
 
 def _rows(path: str, data: bytes, delimiter: str, strict_from: int | None = None) -> Iterator[Row]:

@@ -33,7 +33,9 @@ FORMATS: dict[str, Settings] = {"png": {"Software": None}, "pdf": {"CreationDate
 def render(results: Results, extra: Settings) -> dict[str, bytes]:
     """Every figure that has something to show, and those that the config names, by file name."""
     skipped = ("bound_and_accuracy", "risk" if results.loss == "zero_one" else "accuracy")
-    wanted = {kind: {"kind": kind, "estimators": None} for kind in FIGURES if kind not in skipped}
+    wanted: Settings = {
+        kind: {"kind": kind, "estimators": None} for kind in FIGURES if kind not in skipped
+    }
     style = sns.axes_style("whitegrid") | sns.plotting_context("paper")
     files = {}
     # Journals refuse Type 3 fonts, and a user's label is never a formula.

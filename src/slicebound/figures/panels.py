@@ -81,7 +81,7 @@ def draw(panels: Sequence[Panel]) -> Figure:
     box = figure.legend(
         legend.values(), legend.keys(), loc="upper right", frameon=False, title=note
     )
-    _lay_out(figure, box.get_window_extent().size / figure.dpi, rows, columns)
+    _lay_out(figure, np.array(box.get_window_extent().size) / figure.dpi, rows, columns)
     return figure
 
 

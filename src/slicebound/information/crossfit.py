@@ -18,7 +18,7 @@ from slicebound.information.crossfit_critic import Critic, Examples
 from slicebound.information.crossfit_features import Features
 from slicebound.information.crossfit_points import Design, choose_design
 from slicebound.information.ensemble import Ensemble, EnsembleEstimate
-from slicebound.records import Array, Estimate, Progress
+from slicebound.records import Array, Estimate, Progress, diverged
 
 # Pairs of a run and a point that a critic is fitted on, and that are held at once otherwise.
 FITTING_PAIRS = 2**18
@@ -34,11 +34,11 @@ def estimate_ensemble(
     design = choose_design(ensemble, [ensemble.samples, ensemble.decoupled().samples])
     scores = np.empty((2, runs, n))
     folds = 4 if runs * design.width <= FOUR_FOLD_PAIRS else 2
-    diverged = ~np.isfinite(ensemble.coordinates).all(axis=1)
+    failed = diverged(ensemble.coordinates)
     for fold in range(folds):
         scored = np.arange(fold, runs, folds)
         fitting = np.setdiff1d(np.arange(runs), scored)
-        fitting = fitting[np.argsort(diverged[fitting], kind="stable")]
+        fitting = fitting[np.argsort(failed[fitting], kind="stable")]
         reference, fitting = np.split(fitting, [min(references, len(fitting) // 3)])
         features = Features(design.at_probes[reference], design.at_probes[fitting])
         fitting = fitting[: max(8, FITTING_PAIRS // design.width)]

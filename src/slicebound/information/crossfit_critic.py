@@ -93,7 +93,7 @@ class Critic:
 
     def _loss(self, parameters: Array, examples: Examples) -> tuple[float, Array]:
         value, gradient = objective_and_gradient(parameters, examples)
-        penalty = self.ridge * parameters @ parameters / 2
+        penalty = self.ridge * float(parameters @ parameters) / 2
         return penalty - value, self.ridge * parameters - gradient
 
 

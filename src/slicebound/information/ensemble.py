@@ -8,7 +8,7 @@ import numpy as np
 from slicebound.data.source import Source
 from slicebound.models.model import Model
 from slicebound.projections.subspace import Subspace
-from slicebound.records import Array, Estimate, Points
+from slicebound.records import Array, Estimate, Points, diverged
 from slicebound.seeding import Streams
 
 MAX_CONTROLS = 8
@@ -34,8 +34,7 @@ class Ensemble:
 
     def finite_coordinates(self) -> Array:
         """w′ with every diverged run moved to the origin."""
-        finite = np.isfinite(self.coordinates).all(axis=1, keepdims=True)
-        return np.where(finite, self.coordinates, 0).astype(np.float64)
+        return np.where(diverged(self.coordinates)[:, None], 0, self.coordinates).astype(np.float64)
 
     def point(self, index: int) -> Array:
         """Z_i as a vector for each run: the flattened input, then the target or one-hot label."""

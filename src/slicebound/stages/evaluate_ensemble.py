@@ -66,7 +66,7 @@ class Evaluation:
             self.trained_norms = cast(Any, self.model).layer_norms(self.trained)
 
     def arrays(self, grids: list[Quantizer]) -> Arrays:
-        arrays = {}
+        arrays: Arrays = {}
         if self.radius is not None:
             ramp = partial(self.model.ramp_losses, self.trained, margin=self.margin)
             arrays |= _named("trained/ramp", by_run(self.trial.measure(ramp)))

@@ -12,7 +12,7 @@ def run(settings: Settings, context: Context) -> Arrays:
     arrays = {"x": dataset.x, "y": dataset.y}
     if dataset.test_x is not None and dataset.test_y is not None:
         arrays |= {"test_x": dataset.test_x, "test_y": dataset.test_y}
-    center, spread = 0.0, 1.0
+    center, spread = np.zeros(1), np.ones(1)
     if settings["standardize"]:
         x = dataset.x
         center = x.mean(axis=0, dtype=np.float64)

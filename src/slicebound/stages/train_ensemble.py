@@ -6,7 +6,7 @@ import numpy as np
 
 from slicebound import registry, seeding
 from slicebound.jobs import Context
-from slicebound.records import Array, Arrays, Progress, Settings
+from slicebound.records import Array, Arrays, Progress, Settings, diverged
 from slicebound.stages.measure import concatenated, trials
 from slicebound.stages.problem import FACTORS, Problem, of_projection, stacked
 from slicebound.training.task import Task
@@ -19,7 +19,9 @@ def run(settings: Settings, context: Context) -> Arrays:
     parts = []
     for place, number in enumerate(numbers.tolist()):
         factors = of_projection(read(settings["projection_files"][place]), number)
-        stored = {FACTORS + name: f.astype(problem.model.dtype) for name, f in factors.items()}
+        stored: Arrays = {
+            FACTORS + name: f.astype(problem.model.dtype) for name, f in factors.items()
+        }
         if settings["offset"]:
             rng = seeding.generator(problem.seed, "offset", problem.d, number)
             stored["offset"] = problem.model.initial_weights(rng)  # type: ignore[attr-defined]
@@ -47,6 +49,6 @@ def _train(
         weights = subspace.weights(trained.coordinates[part])
         if trained.residual is not None:
             weights = weights + trained.residual[part]
-        scores.append(trial.reported(weights) | {"diverged": ~np.isfinite(weights).all(axis=1)})
+        scores.append(trial.reported(weights) | {"diverged": diverged(weights)})
     arrays = {"weights": trained.coordinates} | concatenated(scores) | problem.describe(samples)
     return arrays if trained.residual is None else arrays | {"residual": trained.residual}
