@@ -18,6 +18,8 @@ def binary_kl(a: Any, b: Any) -> Any:
 def kl_inverse(a: Any, budget: Any) -> Any:
     """max{b ∈ [a, 1] : kl(a‖b) ≤ budget}, by bisection. It errs upwards, the safe side."""
     a, budget = np.broadcast_arrays(np.asarray(a, dtype=float), nonnegative(budget))
+    if not ((a >= 0) & (a <= 1)).all():
+        raise ValueError("The training risk must lie between 0 and 1; divide by the loss's range.")
     low, high = a, np.minimum(1.0, a + np.sqrt(budget / 2))
     for _ in range(BISECTIONS):
         middle = (low + high) / 2
