@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slicebound.bounds.population import held_out_factor
 from slicebound.records import Array
 from slicebound.tables.cell import Cell, Predictor, Row
 from slicebound.tables.information import Bracketed, join_flags
@@ -14,13 +13,12 @@ from slicebound.tables.intervals import Interval, over_projections
 
 @dataclass(frozen=True)
 class Bound:
-    """A bound on the gap to μ, or on the risk under μ.
+    """A bound on the gap to μ, or on the test risk.
 
     Attributes:
         estimate: the information that it rests on, if any.
         levels: the grid behind it, if its predictor is not itself quantized.
         held_out: whether it already speaks of a random split's held-out rows.
-        train_risk: for a risk bound, the training risk of the runs that it is about.
     """
 
     name: str
@@ -35,15 +33,11 @@ class Bound:
     levels: int | None = None
     flags: Collection[str] = ()
     held_out: bool = False
-    train_risk: float = np.nan
 
 
-def risk_bound(
-    name: str, predictor: Predictor, interval: Interval, train_risk: float, guarantee: str
-) -> Bound:
-    return Bound(
-        name, predictor, interval.clip(0, 1), guarantee, "risk", "upper", train_risk=train_risk
-    )
+def risk_bound(name: str, predictor: Predictor, interval: Interval, guarantee: str) -> Bound:
+    """`interval` is that of `Cell.test_risk_bound`."""
+    return Bound(name, predictor, interval.clip(0, 1), guarantee, "risk", "upper", held_out=True)
 
 
 def resting_on(estimate: Bracketed, bound: Bound) -> Bound:
@@ -100,13 +94,7 @@ def bound_row(cell: Cell, bound: Bound) -> Row:
 
 def _for_held_out_rows(cell: Cell, bound: Bound) -> Bound:
     """Under random splits the test risk is the held-out one, whose gap is N/(N − n) as large."""
-    if cell.study.sampling != "split" or cell.study.rows is None or bound.held_out:
-        return bound
-    factor = held_out_factor(cell.study.rows, cell.n)
-    if bound.quantity == "risk":
-        train = bound.train_risk
-        interval = bound.interval.map(lambda risk: train + factor * (risk - train)).clip(0, 1)
-        return replace(bound, interval=interval)
+    factor = 1.0 if bound.held_out else cell.gap_factor
     return replace(
         bound,
         interval=bound.interval.map(lambda gap: factor * gap),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from slicebound.bounds.population import held_out_factor
 from slicebound.records import Array, Arrays, Settings
 from slicebound.tables.runs import by_run
 
@@ -90,6 +91,17 @@ class Cell:
             return test
         return test + (train - test) * self.n / self.study.rows
 
+    @property
+    def gap_factor(self) -> float:
+        """The gap to the test risk over the gap to μ: N/(N − n) for a random split, else 1."""
+        if self.study.sampling != "split" or self.study.rows is None:
+            return 1.0
+        return held_out_factor(self.study.rows, self.n)
+
+    def test_risk_bound(self, train: Any, risk: Any) -> Any:
+        """A bound on the test risk, from the training risk and a bound on the risk under μ."""
+        return np.minimum(1.0, risk + (self.gap_factor - 1) * (risk - train))
+
     def key(self, levels: int | None = None) -> Row:
         return {"d": self.d, "n": self.n, "penalty": self.penalty, "levels": levels}
 
@@ -109,7 +121,7 @@ def load_cell(study: Study, files: Settings, read: Callable[[str], Arrays]) -> C
     runs = _tiled(pieces) | _tiled(_without_symbols(read(name)) for name in files["evaluations"])
     return Cell(
         study,
-        *(files[key] for key in ("d", "n", "penalty", "projection")),
+        **{key: files[key] for key in ("d", "n", "penalty", "projection")},
         constant_risk=float(ensemble["constant_risk"][0]),
         runs=runs,
         factors=_joined(factors.values()),

@@ -1,10 +1,12 @@
 """Bounds for losses in [0, 1] that rest on I(W′; Z_i), on and near the subspace."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from slicebound.bounds.mutual_information import individual_mi, individual_mi_kl
+from slicebound.bounds.kl import kl_inverse
+from slicebound.bounds.mutual_information import individual_mi
 from slicebound.bounds.population import population_ceiling
 from slicebound.records import Array
 from slicebound.tables.bound import Bound, by_projection, resting_on, risk_bound
@@ -31,13 +33,16 @@ def information_bounds(cell: Cell) -> Iterator[Bound]:
 
 
 def _kl_bound(cell: Cell, estimate: Bracketed) -> Bound:
+    def value(risk: Array, mi: Array) -> Any:
+        return cell.test_risk_bound(risk, kl_inverse(risk, mi.mean(axis=-1).clip(0)))
+
     train = cell.measured(cell.sliced, "train_risk")[: len(estimate.mi)]
-    means = train.mean(axis=1)
-    values, errors = by_projection(
-        estimate, lambda number, mi: individual_mi_kl(means[number], max(mi.mean(), 0))
-    )
-    interval = over_projections(values, np.hypot(errors, standard_errors(train)))
-    return risk_bound("individual_mi_kl", cell.sliced, interval, train.mean(), "estimate")
+    means, shifts = train.mean(axis=1), np.nan_to_num(standard_errors(train))
+    values, errors = by_projection(estimate, lambda number, mi: value(means[number], mi))
+    # kl⁻¹ is steep in a small training risk, so that risk's error goes through the formula too.
+    low, high = (value((means + side * shifts).clip(0, 1), estimate.mi) for side in (-1, 1))
+    interval = over_projections(values, np.hypot(errors, (high - low) / 2))
+    return risk_bound("individual_mi_kl", cell.sliced, interval, "estimate")
 
 
 def _rate_distortion(cell: Cell, rates: Array, rate_errors: Array) -> Iterator[Bound]:

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from slicebound.bounds.quantization import code_length, code_length_kl, codebook, occam
+from slicebound.records import Array
 from slicebound.tables.bound import Bound, risk_bound
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.information_bounds import lipschitz_distortion
@@ -23,13 +25,9 @@ def quantized_bounds(cell: Cell) -> Iterator[Bound]:
         if lengths.size > 1:
             gap = over_runs(lengths).clip(0).map(lambda length: code_length(length, cell.n))
             yield Bound("code_length", predictor, gap, rate=gap.value)
-            risk = jackknife(
-                lambda sums: code_length_kl(
-                    min(max(sums[0] / sums[2], 0), 1), sums[1] / sums[2], cell.n
-                ),
-                np.stack([train, lengths, np.ones_like(train)], axis=-1),
-            )
-            yield risk_bound("code_length_kl", predictor, risk, train.mean(), "analytic")
+            terms = np.stack([train, lengths, np.ones_like(train)], axis=-1)
+            risk = jackknife(partial(_risk_from_sums, cell), terms)
+            yield risk_bound("code_length_kl", predictor, risk, "analytic")
         if f"{predictor.group}/lipschitz" in cell.runs:
             distortion = lipschitz_distortion(cell, predictor.group)
             yield Bound(
@@ -43,4 +41,11 @@ def quantized_bounds(cell: Cell) -> Iterator[Bound]:
         if certificate := cell.study.certificate:
             # Projection 0, run 0: chosen in advance, so never the best of several.
             value = occam(train[0, 0], lengths[0, 0], cell.n, **certificate)
-            yield risk_bound("occam", predictor, Interval(value), train[0, 0], "certified")
+            risk = Interval(cell.test_risk_bound(train[0, 0], value))
+            yield risk_bound("occam", predictor, risk, "certified")
+
+
+def _risk_from_sums(cell: Cell, sums: Array) -> float:
+    """`code_length_kl` from the sums, over some runs, of the training risk, the length and 1."""
+    train, length = min(max(sums[0] / sums[2], 0), 1), sums[1] / sums[2]
+    return cell.test_risk_bound(train, code_length_kl(train, length, cell.n))
