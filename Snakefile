@@ -21,7 +21,7 @@ SESSION = Session(config, workflow, results=workflow.pathvars.apply("<results>")
 
 # Cluster jobs read the plan that the submitting process made, whatever the config says by then.
 envvars:
-    "SLICEBOUND_PLAN",
+    SESSION.variable,
 
 
 report: "report/workflow.rst"

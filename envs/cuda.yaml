@@ -1,9 +1,8 @@
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11
-  - charset-normalizer >=3.4
+  - beautifulsoup4 >=4.13
   - filelock >=3.16
   - h5py >=3.12
   - matplotlib-base >=3.9

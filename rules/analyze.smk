@@ -29,7 +29,7 @@ rule estimate_mi:
     conda:
         environment("information")
     resources:
-        gpu=gpus("information"),
+        **SESSION.gpu_resources("information"),
         mem_mb=memory("information"),
         runtime=minutes("information"),
     params:

@@ -31,10 +31,6 @@ def thread_count(stage):
     return lambda wildcards: SESSION.job(stage, wildcards.digest).threads
 
 
-def gpus(stage):
-    return lambda wildcards: int(SESSION.job(stage, wildcards.digest).device != "cpu")
-
-
 def memory(stage):
     return lambda wildcards, attempt: SESSION.memory_mb(stage, wildcards.digest, attempt)
 

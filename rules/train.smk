@@ -46,7 +46,7 @@ rule train_ensemble:
         environment("ensemble")
     threads: thread_count("ensemble")
     resources:
-        gpu=gpus("ensemble"),
+        **SESSION.gpu_resources("ensemble"),
         mem_mb=memory("ensemble"),
         runtime=minutes("ensemble"),
     params:

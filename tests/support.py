@@ -68,7 +68,10 @@ def run_here(raw, monkeypatch=None):
 
 
 def tables(folder):
-    return {name: pd.read_csv(Path(folder, f"{name}.csv")).fillna({"flag": ""}) for name in TABLES}
+    return {
+        name: pd.read_csv(Path(folder, f"{name}.csv"), dtype={"flag": str}).fillna({"flag": ""})
+        for name in TABLES
+    }
 
 
 def table_bytes(folder):

@@ -20,8 +20,10 @@ STAGES = {
     "figures": "plot_figures",
 }
 
+# With a space, so that no label or name from a config can be taken for it.
+USER_FILE = "user file"
 UserFiles = dict[str, list[str]]
-"""Content hash -> [kind, location]. Recipes hold only the hash, as {"user_file": hash}."""
+"""Content hash -> [kind, location]. Recipes hold only the hash, as {USER_FILE: hash}."""
 
 
 @dataclass(frozen=True)
@@ -100,8 +102,10 @@ def changed_files(user_files: UserFiles) -> list[str]:
 
 def located(settings: Any, user_files: UserFiles) -> Any:
     """Settings with each user file's hash replaced by where it is now."""
+    if isinstance(settings, list):
+        return [located(value, user_files) for value in settings]
     if not isinstance(settings, dict):
         return settings
-    if "user_file" in settings:
-        return user_files[settings["user_file"]][1]
+    if USER_FILE in settings:
+        return user_files[settings[USER_FILE]][1]
     return {key: located(value, user_files) for key, value in settings.items()}

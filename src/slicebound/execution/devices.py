@@ -12,6 +12,7 @@ from slicebound.errors import SliceboundError
 
 SLOTS = Path(".snakemake/slicebound/gpus")
 VISIBLE = "CUDA_VISIBLE_DEVICES"
+NO_GPU = ("", "-1", "NoDevFiles")
 
 
 @contextmanager
@@ -20,8 +21,11 @@ def own_gpu(count: int) -> Iterator[None]:
 
     Snakemake only counts GPUs, and never says which one a job may use.
     """
-    visible = [name for name in os.environ.get(VISIBLE, "").split(",") if name]
-    devices = (visible or [str(number) for number in range(count)])[:count]
+    visible = os.environ.get(VISIBLE, ",".join(map(str, range(count))))
+    if visible in NO_GPU:
+        yield
+        return
+    devices = [name.strip() for name in visible.split(",") if name.strip()][:count]
     SLOTS.mkdir(parents=True, exist_ok=True)
     while not (claimed := _first_free(devices)):
         time.sleep(1)
@@ -56,7 +60,7 @@ def resolve(wanted: str) -> tuple[str, list[str]]:
             "device is cuda, and torch finds no CUDA device on this node. Check the job's GPU "
             "request and that torch is a CUDA build, or set device: auto."
         )
-    if os.environ.get(VISIBLE, "") in ("", "-1", "NoDevFiles"):
+    if os.environ.get(VISIBLE, "") in NO_GPU:
         return "cpu", []
     return "cpu", [
         f"A job was given a GPU that torch {torch.__version__} cannot use; it ran on the CPU."

@@ -1,12 +1,14 @@
 """One invocation of Snakemake: its plan, its lock and the snapshot that its jobs read."""
 
+import json
 import math
 import os
+import shlex
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,9 @@ from slicebound.store.artifact import write_atomically
 
 DEFAULT_CONFIG = "config/config.yaml"
 SNAPSHOT_VARIABLE = "SLICEBOUND_PLAN"
+GPU_JOB_PREFIX = "gpu_job_"
+# A Slurm job also holds two Snakemake processes, of 145 MB each.
+LAUNCHER_MB = 300
 SCRATCH = Path(".snakemake/slicebound")
 # Snakemake parses the workflow before it says what it was asked to do.
 INSPECTING = ("--lint", "--list", "--dag", "--rulegraph", "--filegraph", "--d3dag", "--unlock")
@@ -53,9 +58,13 @@ class Session:
     def __init__(self, config: Mapping[str, Any], workflow: Any, results: str) -> None:
         self.workflow, self.results = workflow, results
         self.snapshot = ""
+        # A workflow may load this one as several modules, each with its own plan and rule names.
+        self.module = workflow.modifier.namespace
+        self.variable = f"{SNAPSHOT_VARIABLE}_{self.module}" if self.module else SNAPSHOT_VARIABLE
+        self.rules = {stage: workflow.modifier.modify_rulename(STAGES[stage]) for stage in STAGES}
         with plain_errors():
             if workflow.remote_exec or workflow.subprocess_exec:
-                self.snapshot = os.environ[SNAPSHOT_VARIABLE]
+                self.snapshot = os.environ[self.variable]
                 self.plan = Plan.from_json(Path(self.snapshot).read_text(encoding="utf-8"))
             else:
                 for file in workflow.overwrite_configfiles:
@@ -63,7 +72,10 @@ class Session:
                 self.plan = build_plan(load.validate(config))
                 if not (workflow.output_settings.dryrun or _only_inspecting()):
                     self._take_store()
-                os.environ[SNAPSHOT_VARIABLE] = self.snapshot
+                    self._freeze_config(config)
+                os.environ[self.variable] = self.snapshot
+        if self.snapshot:
+            _make_python_shell_safe()
 
     def _take_store(self) -> None:
         """Lock now, since by `onstart` Snakemake has already decided what to run."""
@@ -75,15 +87,22 @@ class Session:
         for name in plan.experiments:
             claims.record(store, Path(self.results, name), plan.needed(name), finished=False)
         self.snapshot = _snapshot(plan.to_json().encode())
-        # Cluster jobs parse the config files again as they start, perhaps in mid-edit.
+
+    def _freeze_config(self, config: Mapping[str, Any]) -> None:
+        """Cluster jobs parse the config again as they start, perhaps in mid-edit."""
         files = self.workflow.overwrite_configfiles
-        files[:] = [Path(_snapshot(Path(file).read_bytes())) for file in files]
+        if self.module:
+            contents = [Path(file).read_bytes() for file in files]
+        else:
+            contents = [json.dumps(config, default=str).encode()]
+        files[:] = [Path(_snapshot(content)) for content in contents]
 
     def check_device(self) -> None:
-        """A cluster's login node has no GPU, so there each job checks for itself."""
-        wanted = self.plan.config["device"] == "cuda" and not self.workflow.non_local_exec
+        """Jobs on other nodes, or with conda's torch, have to check for themselves."""
+        methods = {method.name for method in self.workflow.deployment_settings.deployment_method}
+        runs_here = not self.workflow.non_local_exec and "CONDA" not in methods
         with plain_errors():
-            if wanted and not facts.cuda_available():
+            if self.plan.config["device"] == "cuda" and runs_here and not facts.cuda_available():
                 raise load.refusal(
                     [("device", "is cuda, and torch finds no CUDA device here; use auto or cpu")]
                 )
@@ -93,7 +112,7 @@ class Session:
         """The stages being forced and those after them, whose new files must propagate."""
         forced = {str(target) for target in self.workflow.dag_settings.forcerun}
         stages = list(STAGES)
-        first = [place for place, stage in enumerate(stages) if STAGES[stage] in forced]
+        first = [place for place, stage in enumerate(stages) if self.rules[stage] in forced]
         return set(stages[first[0] :]) if first else set()
 
     def pattern(self, stage: str) -> str:
@@ -111,8 +130,28 @@ class Session:
     def request(self, stage: str, digest: str) -> Settings:
         return {"job": asdict(self.job(stage, digest)), "store": str(self.plan.store)}
 
+    def gpu_resources(self, stage: str) -> dict[str, Callable[..., Any]]:
+        """`gpu`, and each resource NAME that the profile's defaults give as gpu_job_NAME.
+
+        A profile sets resources by rule, but only some jobs of a rule need a GPU. The others
+        get the default for NAME, or none.
+        """
+        defaults = self.workflow.resource_settings.default_resources or {}
+
+        def choose(name: str, wildcards: Any, **context: Any) -> Any:
+            on_gpu = self.job(stage, wildcards.digest).device != "cpu"
+            key = GPU_JOB_PREFIX + name if on_gpu and GPU_JOB_PREFIX + name in defaults else name
+            if key == "gpu":
+                return int(on_gpu)
+            return defaults[key].evaluate(wildcards, **context).value if key in defaults else None
+
+        special = [key for key in defaults if key.startswith(GPU_JOB_PREFIX)]
+        names = ["gpu", *(key.removeprefix(GPU_JOB_PREFIX) for key in special)]
+        return {name: partial(choose, name) for name in names}
+
     def memory_mb(self, stage: str, digest: str, attempt: int) -> int:
-        return 100 * math.ceil(1.25 * self.job(stage, digest).memory_mb / 100) * 2 ** (attempt - 1)
+        expected = LAUNCHER_MB + 1.25 * self.job(stage, digest).memory_mb
+        return 100 * math.ceil(expected / 100) * 2 ** (attempt - 1)
 
     def minutes(self, stage: str, digest: str, attempt: int) -> int:
         return (5 + math.ceil(3 * self.job(stage, digest).seconds / 60)) * 2 ** (attempt - 1)
@@ -123,6 +162,22 @@ def _only_inspecting() -> bool:
     if "--report-after-run" in flags:
         return False
     return any(flag in INSPECTING_EXACTLY or flag.startswith(INSPECTING) for flag in flags)
+
+
+def _make_python_shell_safe() -> None:
+    """Snakemake gives sys.executable to the shell unquoted, so reach it by a path without spaces.
+
+    The link is to the whole environment, since Python finds that from its own path.
+    """
+    python = Path(sys.executable)
+    if shlex.quote(str(python)) == str(python) or not python.is_relative_to(sys.prefix):
+        return
+    prefix = Path(sys.prefix).resolve()
+    link = SCRATCH / f"python-{fingerprint.digest(str(prefix))}"
+    with suppress(OSError):
+        link.symlink_to(prefix, target_is_directory=True)
+    if link.exists():
+        sys.executable = str(link / python.relative_to(sys.prefix))
 
 
 def _snapshot(content: bytes) -> str:

@@ -12,6 +12,8 @@ WIDTH = 100
 MOST_ROWS = 24
 NEAR_BEST = 0.9
 HEADLINES = ("individual_mi", "cgf_quadratic", "rate_distortion_direct")
+HELD_OUT = "evaluated_cmi_kl"
+PREDICTOR = (*CELL, "levels", "predictor", "loss")
 MEANINGS = {
     "clipped": "a negative estimate was set to 0",
     "spurious": "independent data gives much the same estimate, so it measures overfitting",
@@ -66,19 +68,19 @@ def _legend(results: Results) -> Iterator[str]:
 def _choices(results: Results) -> Iterator[str]:
     if results.loss != "zero_one":
         return
-    bounds = results.bounds[results.bounds["quantity"] == "risk"]
+    bounds = results.bounds[results.bounds["quantity"] == "risk"].merge(
+        results.risks[[*PREDICTOR, "test_risk"]], how="left", on=list(PREDICTOR)
+    )
+    # A bound must not win by being wrong, or by having seen held-out losses.
+    bounds["doubtful"] = bounds["flag"].str.contains("clipped|spurious|below_floor") | (
+        (bounds["value"] < bounds["test_risk"]) & (bounds["guarantee"] == "estimate")
+    )
+    bounds["held_out"] = bounds["bound"] == HELD_OUT
     for n, risks in results.risks_of("trained", "zero_one").groupby("n"):
         parts = []
-        candidates = bounds[bounds["n"] == n]
+        candidates = bounds[bounds["n"] == n].sort_values(["held_out", "doubtful", "value"])
         if len(candidates):
-            # A spurious or too small estimate must not win by being wrong.
-            sound = candidates[~candidates["flag"].str.contains("clipped|spurious|below_floor")]
-            best = (sound if len(sound) else candidates).sort_values("value", kind="stable").iloc[0]
-            about = [best["bound"], best["estimator"], best["guarantee"], best["flag"]]
-            parts.append(
-                f"lowest risk bound {best['value']:.4f} at {_where(best)} "
-                f"({', '.join(filter(None, about))})"
-            )
+            parts.append(_lowest(candidates.iloc[0]))
         accuracy = 1 - risks["test_risk"].dropna()
         if len(accuracy):
             enough = risks.loc[accuracy.index][accuracy >= NEAR_BEST * accuracy.max()]
@@ -88,6 +90,15 @@ def _choices(results: Results) -> Iterator[str]:
             )
         if parts:
             yield f"n = {n}: {'; '.join(parts)}."
+
+
+def _lowest(bound: pd.Series) -> str:
+    about = [bound["bound"], bound["estimator"], bound["guarantee"], bound["flag"]]
+    about += [f"{bound['predictor']} model"] * (bound["predictor"] != "trained")
+    about += ["uses held-out losses"] * int(bound["held_out"])
+    about += ["below the measured test risk"] * int(bound["value"] < bound["test_risk"])
+    described = ", ".join(filter(None, about))
+    return f"lowest risk bound {bound['value']:.4f} at {_where(bound)} ({described})"
 
 
 def _certificates(results: Results) -> Iterator[str]:

@@ -14,19 +14,23 @@ TEXT = ("bound", "estimator", "predictor", "loss", "quantity", "side", "guarante
 
 @dataclass(frozen=True)
 class Results:
-    """An empty text cell is "", and an empty number is NaN. `size` is D."""
+    """An empty text cell is "", and an empty number is NaN. `size` is D.
+
+    `exact` holds the labels of the estimators that are formulas.
+    """
 
     risks: pd.DataFrame
     information: pd.DataFrame
     bounds: pd.DataFrame
     size: int
+    exact: Collection[str] = ()
 
     @classmethod
-    def parse(cls, files: Arrays, size: int) -> "Results":
+    def parse(cls, files: Arrays, size: int, exact: Collection[str] = ()) -> "Results":
         risks, information, bounds = (
             _read(files[f"{name}.csv"].tobytes()) for name in ("risks", "information", "bounds")
         )
-        return cls(risks, information, bounds, size)
+        return cls(risks, information, bounds, size, exact)
 
     @property
     def loss(self) -> str:

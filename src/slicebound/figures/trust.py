@@ -11,8 +11,7 @@ from slicebound.figures.results import Results
 
 def information(results: Results) -> list[Panel]:
     table = results.information
-    is_truth = (table["stderr"] == 0).groupby(table["estimator"]).transform("all")
-    is_truth &= (table["mi"] > 0).groupby(table["estimator"]).transform("any")
+    is_truth = table["estimator"].isin(results.exact)
     truth = table[is_truth].drop_duplicates(["d", "n", "projection", "sample_index"])
     panels = []
     estimates = table if is_truth.all() else table[~is_truth]

@@ -16,6 +16,8 @@ from slicebound.plan.parts import Part, dataset_part, part
 from slicebound.records import Settings
 
 NOT_HASHED = {"label", "num_projections", "gpu"}
+# All that the bounds need to know of a source.
+STUDIED = {"name", "dim", "sigma", "sampling"}
 
 
 class ExperimentPlanner:
@@ -38,6 +40,7 @@ class ExperimentPlanner:
             for estimator in self.estimators:
                 if estimator.user_files:
                     facts.probed(estimator, cache)
+        self.exact = sorted(one.column for one in experiment.estimators if one.name == "exact")
         self.size, self.rows = self.model_facts.size, self.data_facts.rows
         self.kinds = {
             self.size if d == "full" else d: "identity"
@@ -83,7 +86,7 @@ class ExperimentPlanner:
         extra = {name: figure.model_dump() for name, figure in self.experiment.figures.items()}
         figures = add(
             "figures",
-            {"tables": tables.name, "size": self.size, "extra": extra},
+            {"tables": tables.name, "size": self.size, "exact": self.exact, "extra": extra},
             [tables.name],
             title=self.name,
             seconds=30 + len(cells),
@@ -95,12 +98,12 @@ class ExperimentPlanner:
         experiment = self.experiment
         study = {
             "seed": self.config.seed,
-            "source": source.settings,
+            "source": {key: source.settings[key] for key in STUDIED & source.settings.keys()},
             "rows": self.rows,
             "size": self.size,
             "loss": "zero_one" if self.data_facts.classes else "squared",
             "levels": [levels for levels, _ in experiment.grids],
-            "exact": sorted(one.column for one in experiment.estimators if one.name == "exact"),
+            "exact": self.exact,
             "certificate": experiment.certificate and experiment.certificate.model_dump(),
         }
         inputs = [

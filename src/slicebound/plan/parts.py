@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from slicebound import fingerprint
 from slicebound.config.data import Bundled, Finite
 from slicebound.config.fields import Section
-from slicebound.jobs import UserFiles
+from slicebound.jobs import USER_FILE, UserFiles
 from slicebound.records import Settings
 from slicebound.registry import PARTS
 
@@ -32,7 +32,7 @@ def part(kind: str, section: Section, exclude: set[str] | None = None) -> Part:
     def by_content(file_kind: str, location: str) -> Settings:
         content = fingerprint.user_file(file_kind, location)
         user_files[content] = [file_kind, location]
-        return {"user_file": content}
+        return {USER_FILE: content}
 
     for key in FILE_KINDS.keys() & settings.keys():
         if settings[key] is not None:

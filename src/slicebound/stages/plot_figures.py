@@ -10,6 +10,6 @@ from slicebound.records import Arrays, Settings
 
 def run(settings: Settings, context: Context) -> Arrays:
     """Each figure as the bytes of a PNG and a PDF file."""
-    results = Results.parse(context.read(settings["tables"]), settings["size"])
+    results = Results.parse(context.read(settings["tables"]), settings["size"], settings["exact"])
     files = render(results, settings["extra"])
     return {name: np.frombuffer(content, np.uint8) for name, content in files.items()}

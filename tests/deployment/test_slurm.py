@@ -1,0 +1,201 @@
+"""The shipped Slurm profile, against a real one-node Slurm."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from deployment.projects import (
+    CHECKOUT,
+    CLOSED_FORM,
+    NETWORK,
+    PATIENCE,
+    SLICEBOUND,
+    run,
+    write_config,
+)
+
+pytestmark = pytest.mark.slurm
+
+PROGRAMS = ("slurmctld", "slurmd", "sbatch", "munged", "ip", "unshare", "nsenter")
+NO_ACCOUNTING = ("slurm-no-account", "slurm-status-command")
+ON_SLURM = [
+    *SLICEBOUND,
+    "run",
+    "--profile=site",
+    "--slurm-init-seconds-before-status-checks=2",
+    "--seconds-between-status-checks=2",
+]
+MINE = {"name": "mine", "indices": 1, "epochs": 2, "gpu": True}
+CONFIG = {
+    "experiments": {
+        "network": NETWORK,
+        "mean": CLOSED_FORM | {"runs_per_projection": 20, "estimators": ["exact", MINE]},
+    }
+}
+GREEDY_ONCE = """
+import os, pathlib, time
+import torch
+
+def build():
+    marker = pathlib.Path("tried")
+    if "SLURM_JOB_ID" in os.environ and not marker.exists():
+        marker.touch()
+        ballast = b"x" * 2_000_000_000
+        time.sleep(200)
+    return torch.nn.Linear(4, 3)
+"""
+
+
+@dataclass
+class Cluster:
+    enter: list[str]
+
+    def command(self, command, folder):
+        return [*self.enter, f"--wd={folder}", *command]
+
+    def run(self, command, folder=Path("/")):
+        return run(self.command(command, folder), folder)
+
+    def jobs(self, folder):
+        """Slurm's own records of the jobs submitted from a folder, oldest first."""
+        lines = self.run(["scontrol", "--oneliner", "show", "job"]).splitlines()
+        ours = [line for line in lines if f" WorkDir={folder} " in line]
+        jobs = [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in ours]
+        return sorted(jobs, key=lambda job: int(job["JobId"]))
+
+    def set_partitions(self, state):
+        for name in ("cpu", "gpu"):
+            self.run(["scontrol", "update", f"PartitionName={name}", f"State={state}"])
+
+
+def obstacle():
+    path = f"{os.environ['PATH']}:/usr/sbin:/sbin"
+    if missing := [name for name in PROGRAMS if not shutil.which(name, path=path)]:
+        return f"{', '.join(missing)} not installed"
+    if subprocess.run(["unshare", "--net", "--mount", "--uts", "true"], check=False).returncode:
+        return "cannot make namespaces, which needs root"
+    return None
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    if reason := obstacle():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"No Slurm: {reason}.")
+    folder = tmp_path_factory.mktemp("slurm")
+    command = ["bash", Path(__file__).with_name("one_node_slurm.sh"), folder]
+    # Leaving the block closes the script's input, which stops the cluster.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as script:
+        ready = script.stdout.readline().decode()
+        assert ready.startswith("ready"), [log.read_text() for log in folder.glob("*.log")]
+        yield Cluster(["nsenter", f"--target={ready.split()[1]}", "--net", "--mount", "--uts"])
+
+
+def write_profile(folder, *keys):
+    """The shipped profile, with the commented lines for these keys switched on."""
+    text = (CHECKOUT / "profiles/slurm/profile.yaml").read_text()
+    for key in (*NO_ACCOUNTING, *keys):
+        text, count = re.subn(rf"^( *)# ({key}:)", r"\1\2", text, flags=re.MULTILINE)
+        assert count == 1
+    (folder / "site").mkdir()
+    (folder / "site/profile.yaml").write_text(text)
+
+
+def rule_and_digest(job):
+    return re.fullmatch(r"rule_(\w+)_wildcards_(\w+)", job["Comment"]).groups()
+
+
+def log_of(job, folder):
+    rule, digest = rule_and_digest(job)
+    return (folder / "logs" / rule / f"{digest}.log").read_text()
+
+
+def tables(folder):
+    return {path.relative_to(folder): path.read_text() for path in folder.glob("results/*/*.csv")}
+
+
+@pytest.fixture(scope="module")
+def finished(cluster, tmp_path_factory):
+    """A project run on Slurm, whose config was broken before any queued job could start."""
+    folder = tmp_path_factory.mktemp("a project ")
+    config = write_config(folder, CONFIG)
+    write_profile(folder)
+    cluster.set_partitions("DOWN")
+    output = folder / "output.txt"
+    with output.open("w") as file:
+        process = subprocess.Popen(
+            cluster.command(ON_SLURM, folder), stdin=subprocess.DEVNULL, stdout=file, stderr=file
+        )
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while not (queued := cluster.jobs(folder)):
+            assert process.poll() is None, output.read_text()
+            assert time.monotonic() < deadline, output.read_text()
+            time.sleep(0.5)
+        assert {job["JobState"] for job in queued} == {"PENDING"}
+        config.write_text("experiments: {half an edit")
+        cluster.set_partitions("UP")
+        assert process.wait(PATIENCE) == 0, output.read_text()
+    finally:
+        process.kill()
+        process.wait()
+        cluster.set_partitions("UP")
+    write_config(folder, CONFIG)
+    return folder
+
+
+def test_no_job_fails_for_the_edited_config_or_for_memory(cluster, finished):
+    states = [job["JobState"] for job in cluster.jobs(finished)]
+    assert states == ["COMPLETED"] * len(list(finished.glob("store/*/*.h5")))
+
+
+def test_only_the_network_and_mine_get_a_gpu(cluster, finished):
+    on_gpu, on_cpu = [], []
+    for job in cluster.jobs(finished):
+        log = log_of(job, finished)
+        asked = job.get("TresPerJob", "") + job.get("TresPerNode", "")
+        given = re.search(r"CUDA_VISIBLE_DEVICES=[01]\n", log)
+        assert ("gpu" in asked) == bool(given) == (job["Partition"] == "gpu"), job
+        (on_gpu if given else on_cpu).append(log.splitlines()[0])
+    mine, network = sorted(on_gpu)
+    assert re.match(r"estimate_mi mean\b.*\bmine\b", mine)
+    assert network.startswith("train_ensemble network")
+    assert any(title.startswith("train_ensemble mean") for title in on_cpu)
+    assert any(title.startswith("estimate_mi mean") for title in on_cpu)
+
+
+def test_the_tables_equal_a_local_runs(finished, tmp_path):
+    write_config(tmp_path, CONFIG)
+    run([*SLICEBOUND, "run", "--cores=2"], tmp_path)
+    assert {path.parent.name for path in tables(tmp_path)} == {"network", "mean"}
+    assert tables(finished) == tables(tmp_path)
+
+
+def test_a_rerun_submits_nothing(cluster, finished):
+    before, published = len(cluster.jobs(finished)), tables(finished)
+    shutil.rmtree(finished / "results")
+    cluster.run(ON_SLURM, finished)
+    assert len(cluster.jobs(finished)) == before
+    assert tables(finished) == published
+
+
+def test_a_gres_job_killed_for_memory_is_retried_with_more(cluster, tmp_path):
+    (tmp_path / "model.py").write_text(GREEDY_ONCE)
+    greedy = NETWORK | {"model": {"name": "custom", "factory": "model.py:build"}}
+    write_config(tmp_path, {"experiments": {"greedy": greedy}})
+    write_profile(tmp_path, "gpu_job_gpu", "gpu_job_gres")
+    cluster.run([*ON_SLURM, "ensembles"], tmp_path)
+
+    killed, retried = [job for job in cluster.jobs(tmp_path) if job["Partition"] == "gpu"]
+    assert killed["Comment"] == retried["Comment"]
+    assert "exceeded memory limit" in Path(killed["StdOut"]).read_text().lower()
+    assert retried["JobState"] == "COMPLETED"
+    assert int(retried["MinMemoryNode"][:-1]) == 2 * int(killed["MinMemoryNode"][:-1])
+    assert retried["TimeLimit"] > killed["TimeLimit"]
+    assert "gpu" in retried["TresPerNode"]
+    assert "TresPerJob" not in retried
+    assert re.search(r"CUDA_VISIBLE_DEVICES=[01]\n", log_of(retried, tmp_path))
