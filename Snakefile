@@ -1,8 +1,7 @@
-"""slicebound: generalization bounds for models trained in random subspaces.
-
-Every computed file is <store>/<stage>/<digest>.h5, named by all that decides its content.
-The target rule copies the tables and figures to results/<experiment>/.
-"""
+# slicebound: generalization bounds for models trained in random subspaces.
+#
+# Every computed file is <store>/<stage>/<digest>.h5, named by all that decides its content.
+# The target rule copies the tables and figures to results/<experiment>/.
 
 from snakemake.utils import min_version
 

@@ -1,4 +1,4 @@
-"""Functions that look up the job behind a digest, for the rules to use."""
+# Functions that look up the job behind a digest, for the rules to use.
 
 from pathlib import Path
 
@@ -12,9 +12,11 @@ PACKAGE_ROOT = str(Path(slicebound.__file__).parents[1])
 def stored(names):
     """A file's age means nothing, since its name says what it holds, unless it is being forced."""
     return [
-        SESSION.path(name)
-        if SESSION.plan.jobs[name].stage in SESSION.forced
-        else ancient(SESSION.path(name))
+        (
+            SESSION.path(name)
+            if SESSION.plan.jobs[name].stage in SESSION.forced
+            else ancient(SESSION.path(name))
+        )
         for name in names
     ]
 

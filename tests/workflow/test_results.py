@@ -48,12 +48,9 @@ def kl_upper(p, budget):
 def test_iris_tables_follow_from_the_stored_members(run):
     mine = {"name": "mine", "indices": 10, "epochs": 150, "label": "paper"}
     result = run(estimators=["crossfit", mine], projection={"offset": True})
-    assert (
-        list(result["bounds"])[:17]
-        == (
-            "d n penalty levels bound estimator predictor loss quantity side guarantee value ci_low "
-            "ci_high rate distortion flag"
-        ).split()
+    assert " ".join(result["bounds"]).startswith(
+        "d n penalty levels bound estimator predictor loss quantity side guarantee value ci_low "
+        "ci_high rate distortion flag"
     )
     table = iris_table().table
     for projection in range(2):

@@ -44,6 +44,7 @@ def compute(job: Job, store: Path, progress: Progress = lambda share: None) -> N
         checksums[name] = header.checksum
         return arrays
 
+    cpu_started = time.process_time()
     if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(job.threads)
     try:
@@ -56,6 +57,7 @@ def compute(job: Job, store: Path, progress: Progress = lambda share: None) -> N
         "device": device,
         "warnings": warnings,
         "seconds": round(time.monotonic() - started, 2),
+        "cpu_seconds": round(time.process_time() - cpu_started, 2),
         "peak_mb": _peak_mb(),
         "versions": versions(),
     }

@@ -20,7 +20,7 @@ from slicebound.information.mine_critics import Critics
 from slicebound.information.variables import standardized, varying
 from slicebound.records import Array, Estimate, Progress
 
-CPU_CHUNK = 36
+CPU_CHUNK = 54
 GPU_CHUNK = 1024
 # Shuffles of the scored rows over which the mean of exp T is taken.
 SCORING_SHUFFLES = 8
@@ -69,6 +69,7 @@ class Inputs:
         return self.x.index_select(0, x_rows), self.ys.index_select(0, y_rows).transpose(0, 1)
 
 
+@torch.inference_mode()
 def fit_and_score(
     x: Array,
     ys: Array,

@@ -18,9 +18,10 @@ from slicebound.training.parameters import DeviceSubspace, NearSubspace, OnSubsp
 from slicebound.training.task import Task, Trained
 
 # Chunk sizes that divide a shard of 500 runs, so that full shards need no padding.
-CPU_CHUNKS = (50, 25, 20, 10, 5, 2, 1)
-# Numbers that a chunk's weights and activations may take on the CPU, to stay within the cache.
-CPU_WORKING_SET = 2**20
+CPU_CHUNKS = (100, 50, 25, 20, 10, 5, 2, 1)
+# Numbers that a chunk's weights and activations may take on the CPU. Larger chunks share each
+# pass over Θ among more members, until they leave the last cache.
+CPU_WORKING_SET = 2**22
 # Row numbers sent to the device at once, for each member.
 SHUFFLE_BLOCK = 2**15
 
