@@ -48,7 +48,8 @@ PARTS: dict[str, dict[str, str]] = {
         "logistic": "slicebound.training.newton",
         "network": "slicebound.training.descent",
     },
-    # estimate_ensemble(ensemble, indices, progress, **settings) -> EnsembleEstimate
+    # estimate_ensemble(ensemble, indices, progress, **settings) -> EnsembleEstimate, or
+    # estimate_ensembles, which takes and yields several
     "estimator": {
         "exact": "slicebound.information.exact",
         "crossfit": "slicebound.information.crossfit",

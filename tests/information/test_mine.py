@@ -69,6 +69,15 @@ def test_batched_critics_equal_one_at_a_time(settings):
     assert [one.value for one in batched] == pytest.approx(expected, abs=1e-7)
 
 
+def test_critics_with_their_own_x_equal_one_at_a_time():
+    recipe = mine.Recipe(hidden=9, epochs=15, batch_size=16, learning_rate=0.03)
+    x, ys = pair()
+    xs = np.stack([x, x[::-1], x**2])
+    batched = mine.fit_and_score(xs, ys, generators(3), np.random.default_rng(9), recipe, DOUBLE)
+    expected = [plain(*own, recipe) for own in zip(xs, ys, generators(3), strict=True)]
+    assert [one.value for one in batched] == pytest.approx(expected, abs=1e-7)
+
+
 def test_the_defaults_are_the_papers():
     assert mine.Recipe() == mine.Recipe(100, 200, 64, 0.001, 0, None, None)
 

@@ -79,6 +79,19 @@ def test_iris_tables_follow_from_the_stored_members(run):
         read_ensemble("results/e", 10, 30, 2)
 
 
+@pytest.mark.parametrize("indices", [2, 30])
+def test_mine_on_several_projections_at_once_equals_each_alone(run, monkeypatch, indices):
+    def estimates(store):
+        settings = {"name": "mine", "indices": indices, "epochs": 3}
+        result = run(TINY_GAUSSIAN, top={"store": store}, n=30, estimators=settings)
+        return result["information"][["mi", "stderr", "control"]]
+
+    monkeypatch.setattr("slicebound.information.mine.CPU_CHUNK", 15)
+    together = estimates("together")
+    monkeypatch.setattr("slicebound.information.mine.CPU_CHUNK", 1)
+    np.testing.assert_allclose(together, estimates("alone"), atol=1e-5)
+
+
 def test_a_member_can_be_rebuilt_with_plain_h5py(run):
     run(estimators=[])
     manifest = json.loads(Path("results/e/manifest.json").read_text())

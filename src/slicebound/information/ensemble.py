@@ -75,14 +75,19 @@ Pair = tuple[Ensemble, int, int]
 def by_index(
     ensemble: Ensemble, indices: int, estimate: Callable[[Sequence[Pair]], Sequence[Estimate]]
 ) -> EnsembleEstimate:
-    """Run a per-index estimator on the first `indices` indices, with controls on the first few.
+    """Run a per-index estimator on an ensemble's pairs."""
+    return with_controls(estimate(pairs_of(ensemble, indices)), indices)
 
-    The mean of those controls serves the other indices.
-    """
+
+def pairs_of(ensemble: Ensemble, indices: int) -> list[Pair]:
+    """The first `indices` indices, and then controls on the first few."""
     independent = ensemble.decoupled()
     pairs = [(ensemble, index, 0) for index in range(indices)]
-    pairs += [(independent, index, 1) for index in range(min(indices, MAX_CONTROLS))]
-    results = estimate(pairs)
+    return pairs + [(independent, index, 1) for index in range(min(indices, MAX_CONTROLS))]
+
+
+def with_controls(results: Sequence[Estimate], indices: int) -> EnsembleEstimate:
+    """Sort the results for `pairs_of`. The mean of the controls serves the indices without one."""
     controls = list(results[indices:])
     values = np.array([control.value for control in controls])
     spread = values.std(ddof=1) if len(values) > 1 else np.nan

@@ -5,8 +5,8 @@ overfitting along with dependence; `holdout`, `patience` and `moving_average` ar
 """
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,13 @@ import torch
 
 from slicebound import seeding
 from slicebound.errors import InputError
-from slicebound.information.ensemble import Ensemble, EnsembleEstimate, Pair, by_index
+from slicebound.information.ensemble import (
+    MAX_CONTROLS,
+    Ensemble,
+    EnsembleEstimate,
+    pairs_of,
+    with_controls,
+)
 from slicebound.information.mine_critics import Critics
 from slicebound.information.variables import standardized, varying
 from slicebound.records import Array, Estimate, Progress
@@ -26,6 +32,9 @@ GPU_CHUNK = 1024
 SCORING_SHUFFLES = 8
 VALIDATION_SHARE = 0.2
 MIN_ROWS = 4
+
+Pairing = tuple[Array, Array, np.random.Generator]
+"""What one critic needs: w′ (runs, d), one point (runs, q), and the stream that it starts from."""
 
 
 @dataclass(frozen=True)
@@ -55,18 +64,24 @@ class Recipe:
 
 
 class Inputs:
-    """Batches for one x (rows, d) and many y (critics, rows, q), with a 1 appended to each y."""
+    """Batches of x and of y (critics, rows, q), with a 1 appended to each y.
+
+    x is (rows, d) if the critics share it, and otherwise (critics, rows, d).
+    """
 
     def __init__(self, x: Array, ys: Array, like: torch.Tensor) -> None:
         with_ones = np.concatenate([ys, np.ones((*ys.shape[:2], 1))], axis=2)
-        self.x = torch.as_tensor(x).to(like).contiguous()
         # Rows first, so that a batch is gathered in whole blocks.
-        self.ys = torch.as_tensor(with_ones).to(like).transpose(0, 1).contiguous()
+        self.x, self.ys = (
+            torch.as_tensor(array).to(like).transpose(0, -2).contiguous()
+            for array in (x, with_ones)
+        )
 
     def __call__(
         self, x_rows: torch.Tensor, y_rows: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        return self.x.index_select(0, x_rows), self.ys.index_select(0, y_rows).transpose(0, 1)
+        x, ys = self.x.index_select(0, x_rows), self.ys.index_select(0, y_rows)
+        return x.transpose(0, -2), ys.transpose(0, 1)
 
 
 @torch.inference_mode()
@@ -79,9 +94,9 @@ def fit_and_score(
     like: torch.Tensor,
 ) -> list[Estimate]:
     """One critic for each y. They share `rng`'s splits and minibatches, and nothing else."""
-    training, validation, scored = recipe.split(len(x), rng)
+    training, validation, scored = recipe.split(x.shape[-2], rng)
     inputs = Inputs(x, ys, like)
-    critics = Critics(initializers, x.shape[1], ys.shape[2] + 1, recipe.hidden, like)
+    critics = Critics(initializers, x.shape[-1], ys.shape[2] + 1, recipe.hidden, like)
     scoring = _shuffles(scored, SCORING_SHUFFLES, rng, like)
     checking = _shuffles(validation, SCORING_SHUFFLES, rng, like)
     stopper = EarlyStopping(critics, recipe.patience) if recipe.patience else None
@@ -130,29 +145,48 @@ def estimate_pair(x: Array, y: Array, seed: int = 0, **settings: Any) -> Estimat
     return fit_and_score(x, y[None], [stream("mine")], stream("mine_batches"), recipe, like)[0]
 
 
-def estimate_ensemble(
-    ensemble: Ensemble, indices: int, progress: Progress, **settings: Any
-) -> EnsembleEstimate:
-    recipe, like = Recipe(**settings), torch.empty(0, device=ensemble.device)
+def estimate_ensembles(
+    ensembles: Iterable[Ensemble], indices: int, progress: Progress, **settings: Any
+) -> Iterator[EnsembleEstimate]:
+    """Several Θ at once, since with few indices one Θ cannot fill a batch of critics.
+
+    `progress` is called with the number of ensembles done, which may be a fraction.
+    """
+    recipe, each = Recipe(**settings), indices + min(indices, MAX_CONTROLS)
+    pending: list[Pairing] = []
+    results: list[Estimate] = []
+    for ensemble in ensembles:
+        like = torch.empty(0, device=ensemble.device)
+        largest = CPU_CHUNK if like.device.type == "cpu" else GPU_CHUNK
+        size = each * (largest // each) or math.ceil(each / math.ceil(each / largest))
+        # Every batch of critics sees the same minibatches, whichever Θ are in it.
+        batches = partial(replace(ensemble.streams, projection=0).one, "mine_batches")
+        for pairing in _pairings(ensemble, indices):
+            pending.append(pairing)
+            if len(pending) == size:
+                results += _estimate(pending, batches(), recipe, like)
+                pending = []
+                progress(len(results) / each)
+    if pending:
+        results += _estimate(pending, batches(), recipe, like)
+    for start in range(0, len(results), each):
+        yield with_controls(results[start : start + each], indices)
+
+
+def _pairings(ensemble: Ensemble, indices: int) -> Iterator[Pairing]:
     weights = standardized(ensemble.finite_coordinates())
-    stream: Callable[..., np.random.Generator] = ensemble.streams.one
-    largest = CPU_CHUNK if like.device.type == "cpu" else GPU_CHUNK
+    for owner, index, is_control in pairs_of(ensemble, indices):
+        initializer = ensemble.streams.one("mine", index, is_control)
+        yield weights, standardized(owner.point(index)), initializer
 
-    def estimate(pairs: Sequence[Pair]) -> list[Estimate]:
-        size = math.ceil(len(pairs) / math.ceil(len(pairs) / largest))
-        results: list[Estimate] = []
-        for start in range(0, len(pairs), size):
-            chunk = pairs[start : start + size]
-            points = np.stack([standardized(owner.point(index)) for owner, index, _ in chunk])
-            points = points[:, :, points.any(axis=(0, 1))]
-            initializers = [stream("mine", index, is_control) for _, index, is_control in chunk]
-            results += fit_and_score(
-                weights, points, initializers, stream("mine_batches"), recipe, like
-            )
-            progress(len(results) / len(pairs))
-        return results
 
-    return by_index(ensemble, indices, estimate)
+def _estimate(
+    pairings: Sequence[Pairing], rng: np.random.Generator, recipe: Recipe, like: torch.Tensor
+) -> list[Estimate]:
+    weights, points, initializers = zip(*pairings, strict=True)
+    x = weights[0] if weights[0] is weights[-1] else np.stack(weights)
+    ys = np.stack(points)
+    return fit_and_score(x, ys[:, :, ys.any(axis=(0, 1))], initializers, rng, recipe, like)
 
 
 def _shuffles(

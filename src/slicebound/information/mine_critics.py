@@ -14,7 +14,7 @@ class Critics:
     """Independent critics in one tensor of shape (critics, inputs + 1, hidden).
 
     The first rows of a critic are Aᵀ and the last is v. There is no output bias, since it cancels
-    in the Donsker-Varadhan objective. All critics see the same x (m, d). Each has its own
+    in the Donsker-Varadhan objective. x is (m, d) or (critics, m, d). Each critic has its own
     y (critics, copies·m, q), which ends in a constant 1 and pairs with x repeated `copies` times.
     """
 
@@ -42,7 +42,7 @@ class Critics:
     def scores(self, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
         """T, of shape (critics, copies·m). x is multiplied once for all its copies."""
         critics, count, _ = y.shape
-        shared = product(x, self.on_x, self._buffer("shared", len(x)))
+        shared = product(x, self.on_x, self._buffer("shared", x.shape[-2]))
         hidden = product(y, self.on_y, self._buffer("hidden", count))
         hidden.view(critics, -1, *shared.shape[1:]).add_(shared[:, None])
         return product(hidden.relu_(), self.output.mT, x.new_empty(critics, count, 1))[:, :, 0]
@@ -55,7 +55,7 @@ class Critics:
         y holds the rows that belong to x, and then as many shuffled ones. With `decay`, a moving
         average replaces the batch's mean of exp T in the gradient's denominator.
         """
-        batch = len(x)
+        batch = x.shape[-2]
         slope = self.scores(x, y)
         slope[:, batch:] = self._tilt(slope[:, batch:], decay)
         slope[:, :batch] = -1 / batch

@@ -100,7 +100,7 @@ def training(shape: Shape, runs: int) -> Cost:
         seconds += steps * step + 3 * shape.train["epochs"] * shape.n * shape.point_seconds
         working += 16 * batch * shape.model.activations / MB
     else:
-        seconds += 20 * shape.n * shape.d**2 / FLOPS
+        seconds += shape.n * (20 * shape.d**2 / FLOPS + 2e-7 * shape.data.features)
         working += 3 * 64 * shape.d * (shape.d + shape.n) / MB
     each = 8 * shape.d + 16 * shape.n + (4 * size if shape.off_subspace else 0)
     return Cost(runs * seconds, (runs * each + 8 * entries + 4 * size) / MB, working)
@@ -118,7 +118,7 @@ def estimation(shape: Shape, runs: int, estimator: Settings) -> Cost:
     name, pairs = estimator["name"], estimator["indices"] + min(estimator["indices"], 8)
     width = shape.d + shape.data.features + shape.data.classes + 1
     working = shape.loaded_mb + 4 * shape.samples_mb(runs) + 48 * runs * width / MB
-    seconds = 1e-3 + runs * 2e-4
+    seconds = 1e-3 + runs * 2e-4 + shape.samples_mb(runs) / 100
     if name == "crossfit":
         rows = shape.data.rows or math.inf
         shared = rows <= max(2048, 4 * shape.n)
@@ -130,9 +130,9 @@ def estimation(shape: Shape, runs: int, estimator: Settings) -> Cost:
         hidden = estimator["hidden"]
         steps = estimator["epochs"] * math.ceil(runs / estimator["batch_size"])
         row = 8 * hidden * (width + 20) / FLOPS
-        seconds += steps * 3e-4 + pairs * estimator["epochs"] * runs * row
+        seconds += pairs * (steps * 2e-5 + estimator["epochs"] * runs * row)
         working += (0 if shape.train else TORCH_MB) + 48 * runs * estimator["epochs"] / MB
-        working += 36 * 24 * (runs * (hidden + width) + hidden * width) / MB
+        working += 54 * 24 * (runs * (hidden + width) + hidden * width) / MB
     elif name != "exact":
         seconds += pairs * (1e-2 + 6e-9 * runs**2 * width)
         working += TORCH_MB if name == "custom" else 0

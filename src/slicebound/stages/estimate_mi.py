@@ -23,10 +23,10 @@ def run(settings: Settings, context: Context) -> Arrays:
     ]
     runs = np.concatenate([shard["runs"] for shard in shards])
     numbers = np.arange(*settings["projections"])
-    parts = []
-    for place, number in enumerate(numbers.tolist()):
+
+    def ensemble(number: int) -> Ensemble:
         stored = join_shards(shards, number)
-        ensemble = Ensemble(
+        return Ensemble(
             stored["weights"],
             problem.samples(number, runs, stored),
             problem.model,
@@ -35,11 +35,19 @@ def run(settings: Settings, context: Context) -> Arrays:
             problem.streams(number),
             context.device,
         )
-        result = estimator.estimate_ensemble(
-            ensemble,
-            progress=context.part(place, len(numbers)),
-            **part_settings(settings["estimator"]),
+
+    ensembles, own = map(ensemble, numbers.tolist()), part_settings(settings["estimator"])
+    if hasattr(estimator, "estimate_ensembles"):
+        results = estimator.estimate_ensembles(
+            ensembles, progress=context.part(0, len(numbers)), **own
         )
+    else:
+        results = (
+            estimator.estimate_ensemble(one, progress=context.part(place, len(numbers)), **own)
+            for place, one in enumerate(ensembles)
+        )
+    parts = []
+    for result in results:
         arrays = _arrays("", result.by_index, result.controls)
         if result.pooled is not None:
             arrays |= _arrays("pooled/", [result.pooled], [result.pooled_control])
