@@ -1,0 +1,46 @@
+"""Which d the summary recommends."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from slicebound.execution.summary import summarize
+from slicebound.figures.results import Results
+
+CELL = {"n": 50, "penalty": np.nan, "levels": np.nan, "predictor": "trained", "loss": "zero_one"}
+TEST_RISKS = {5: 0.3, 10: 0.12, 20: 0.05}
+
+
+def summary(*bounds):
+    risks = [
+        CELL | {"d": d, "train_risk": 0, "test_risk": risk, "gap": risk, "diverged": 0, "flag": ""}
+        for d, risk in TEST_RISKS.items()
+    ]
+    usual = {"bound": "individual_mi_kl", "estimator": "crossfit", "guarantee": "estimate"}
+    rows = [CELL | usual | {"quantity": "risk", "flag": ""} | bound for bound in bounds]
+    information = pd.DataFrame(columns=["estimator", "flag"])
+    results = Results(pd.DataFrame(risks), information, pd.DataFrame(rows), 100)
+    return " ".join(summarize("e", results, [], Path("results/e")).split())
+
+
+@pytest.mark.parametrize(
+    "rival",
+    [
+        {"d": 20, "value": 0.3},
+        {"d": 20, "value": 0.1, "flag": "spurious"},
+        {"d": 20, "value": 0.1, "bound": "evaluated_cmi_kl"},
+        {"d": 5, "value": 0.1},
+    ],
+    ids=["higher", "flagged", "held out", "below its test risk"],
+)
+def test_a_bound_does_not_win_by_being_wrong(rival):
+    text = summary(rival, {"d": 10, "value": 0.2})
+    assert "lowest risk bound 0.2000 at d = 10 (individual_mi_kl, crossfit, estimate)" in text
+    assert "90% of the best accuracy (95.0%) is d = 10" in text
+
+
+def test_a_doubtful_bound_says_so_when_it_is_the_only_one():
+    assert "below the measured test risk" in summary({"d": 5, "value": 0.1})
+    assert "uses held-out losses" in summary({"d": 5, "value": 0.4, "bound": "evaluated_cmi_kl"})
