@@ -35,6 +35,7 @@ lint: setup
 
 bench: setup
 	$(BIN)/python bench/compare.py
+	$(BIN)/python bench/scaling.py
 
 paper: setup
 	$(SNAKEMAKE) --configfile config/paper.yaml

@@ -20,7 +20,7 @@ experiments:
   gaussian:
     data: {name: gaussian_mean, dim: 20, sigma: 1.0}
     model: {name: mean}
-    d: [2, 10, 20]
+    d: [2, 20]
     n: 50
     num_projections: 3
     runs_per_projection: 500
@@ -29,8 +29,8 @@ experiments:
   logistic:
     data: {name: two_gaussians, dim: 20}
     model: {name: logistic}
-    d: [2, 10]
+    d: 10
     n: [50, 100]
-    num_projections: 4
+    num_projections: 3
     runs_per_projection: 200
     estimators: [crossfit]

@@ -99,3 +99,11 @@ def test_every_value_lies_inside_the_axes(values):
     (axes,) = panels.draw([Panel("", "x", "y", [line(values)])]).axes
     low, high = axes.get_ylim()
     assert low <= min(values) <= max(values) <= high
+
+
+@pytest.mark.parametrize("values", [[0.02, 0.7], [-0.02, 0.7], [0.002, 0.9], [1e-3, 1e3]])
+def test_a_logarithmic_axis_has_several_ticks(values):
+    (axes,) = panels.draw([Panel("", "x", "y", [line(values)])]).axes
+    low, high = axes.get_ylim()
+    assert axes.get_yscale() != "linear"
+    assert 3 <= sum(low <= tick <= high for tick in axes.get_yticks()) <= 10

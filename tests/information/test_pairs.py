@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, stats
 from sklearn.feature_selection import mutual_info_regression
 
-from slicebound.information import SaturationWarning, estimate, gaussian_information, sliced
+from slicebound.information import SaturationWarning, estimate, gaussian_information, ksg, sliced
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.standard_normal((2, 600))
@@ -52,6 +52,12 @@ def test_ksg_agrees_with_scikit_learn():
 def test_forms_of_one_variable_agree(method, change):
     whole = np.round(20 * X)
     assert quick(change(whole), Y, method) == pytest.approx(quick(whole, Y, method), abs=1e-5)
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 10])
+def test_ksg_counts_alike_by_tree_and_by_distances(decimals):
+    x, y = np.random.default_rng(0).standard_normal((2, 700, 2)).round(decimals)
+    assert np.array_equal(ksg.count_by_tree(x, y, 3), ksg.count_by_distances(x, y, 3))
 
 
 def test_ksg_is_symmetric():

@@ -10,7 +10,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, SymmetricalLogLocator
 from matplotlib.transforms import ScaledTranslation
 
 from slicebound.records import Array
@@ -20,7 +20,7 @@ Color = tuple[float, ...] | str
 COLORS: list[Color] = [sns.color_palette("colorblind")[k] for k in (0, 1, 2, 4, 3, 9, 5, 7, 6)]
 MARKERS = {"estimate": "o", "analytic": "s", "certified": "*", "": "."}
 PANEL_INCHES = (3.6, 3.1)
-MARGIN_INCHES = (0.8, 0.08, 0.55, 0.42)
+MARGIN_INCHES = (0.85, 0.08, 0.55, 0.42)
 MOST_COLUMNS = 4
 MOST_PANELS = 24
 MOST_TICKS = 8
@@ -79,7 +79,7 @@ def draw(panels: Sequence[Panel]) -> Figure:
         legend[f"flagged: {', '.join(sorted(flags))}"] = cross
     note = f"the first {len(shown)} of {len(panels)} panels" if len(panels) > len(shown) else None
     box = figure.legend(
-        legend.values(), legend.keys(), loc="upper right", frameon=False, title=note
+        legend.values(), legend.keys(), loc="upper right", frameon=False, title=note, handlelength=4
     )
     _lay_out(figure, np.array(box.get_window_extent().size) / figure.dpi, rows, columns)
     return figure
@@ -153,11 +153,21 @@ def _scale(axes: Axes, panel: Panel) -> None:
         smallest = max(sizes.min(), min(sizes.max(), 1) / 1000)
         if _finite(pd.concat([points["value"], points["low"]])).min() >= smallest / 3:
             axes.set_yscale("log")
+            axes.yaxis.set_major_locator(LogLocator(subs=_steps(smallest, sizes.max())))
         else:
             # Linear around 0, so that an interval through 0 can be seen to reach it.
-            axes.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(smallest)), linscale=0.6)
+            linear = 10 ** math.ceil(math.log10(smallest))
+            axes.set_yscale("symlog", linthresh=linear, linscale=0.6)
+            axes.yaxis.set_major_locator(
+                SymmetricalLogLocator(axes.yaxis.get_transform(), _steps(linear, sizes.max()))
+            )
         axes.yaxis.set_major_formatter(plain)
         axes.yaxis.set_minor_locator(NullLocator())
+
+
+def _steps(smallest: float, largest: float) -> list[float]:
+    """Where ticks stand within a decade, so that a short logarithmic axis has several."""
+    return [1, 2, 5] if largest < 40 * smallest else [1, 3] if largest < 500 * smallest else [1]
 
 
 def _finite(column: pd.Series) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 from scipy.special import digamma
 
 from slicebound.errors import InputError
@@ -15,6 +16,7 @@ from slicebound.records import Array, Estimate, Progress
 TIE = 1e-8
 # Share of the estimator's largest possible value at which it counts as saturated.
 SATURATED = 0.95
+DISTANCES_AT_ONCE = 2**18
 
 
 def estimate_pair(x: Array, y: Array, seed: int = 0, neighbors: int = 3) -> Estimate:
@@ -35,19 +37,41 @@ def estimate_pair(x: Array, y: Array, seed: int = 0, neighbors: int = 3) -> Esti
     x, y = varying(x), varying(y)
     if x.size == 0 or y.size == 0:
         return Estimate(0.0, 0.0)
+    # A tree only prunes when there are many more rows than 2^columns.
+    tree_helps = len(x) > 2 ** (x.shape[1] + y.shape[1] + 4)
+    both, in_x, in_y = (count_by_tree if tree_helps else count_by_distances)(x, y, neighbors)
+    terms = digamma(both) + digamma(len(x)) - digamma(in_x) - digamma(in_y)
+    return Estimate(float(terms.mean()), float(terms.std(ddof=1) / np.sqrt(len(x))))
+
+
+def count_by_distances(x: Array, y: Array, neighbors: int) -> Array:
+    """k, n_x and n_y for each row, of shape (3, rows), from all pairwise distances."""
+    counts, step = [], max(1, DISTANCES_AT_ONCE // len(x))
+    for start in range(0, len(x), step):
+        apart = [cdist(rows[start : start + step], rows, "chebyshev") for rows in (x, y)]
+        joint = np.maximum(*apart)
+        radius = _radius(np.partition(joint, neighbors, axis=1)[:, neighbors, None])
+        counts.append([(distances <= radius).sum(axis=1) for distances in (joint, *apart)])
+    return np.concatenate(counts, axis=1)
+
+
+def count_by_tree(x: Array, y: Array, neighbors: int) -> Array:
+    """The same counts, from k-d trees."""
     joint = np.hstack([x, y])
     # Each distinct row is looked up once, since ties make a tree's search quadratic.
     distinct, position = np.unique(joint, axis=0, return_inverse=True)
-    distance = KDTree(joint).query(distinct, [neighbors + 1], p=np.inf)[0][:, 0]
-    radius = np.maximum(distance - TIE, TIE / 2)
-    both, in_x, in_y = (
+    radius = _radius(KDTree(joint).query(distinct, [neighbors + 1], p=np.inf)[0][:, 0])
+    counts = [
         KDTree(joint[:, part]).query_ball_point(
             distinct[:, part], radius, p=np.inf, return_length=True
         )
         for part in (slice(None), slice(x.shape[1]), slice(x.shape[1], None))
-    )
-    terms = (digamma(both) + digamma(len(x)) - digamma(in_x) - digamma(in_y))[position]
-    return Estimate(float(terms.mean()), float(terms.std(ddof=1) / np.sqrt(len(x))))
+    ]
+    return np.array(counts)[:, position]
+
+
+def _radius(distance: Array) -> Array:
+    return np.maximum(distance - TIE, TIE / 2)
 
 
 def is_saturated(value: float, rows: int, neighbors: int = 3) -> bool:
