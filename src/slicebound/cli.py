@@ -5,21 +5,27 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from slicebound import __version__
 from slicebound.config.load import read_file
+from slicebound.config.schema import Config
 from slicebound.errors import SliceboundError
 from slicebound.execution.session import DEFAULT_CONFIG, plain_errors
 from slicebound.store import lock, maintenance
 
 STARTER_FILES = (DEFAULT_CONFIG, "config/schema.json", "profiles/*/*")
+# Snakemake's other options that name a YAML file.
+NAMING = ("--profile", "--workflow-profile", "--report-metadata")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments and arguments[0] == "run":
-        return _run(arguments[1:])
+        with plain_errors():
+            return _run(arguments[1:])
     options = _parser().parse_args(arguments)
     with plain_errors():
         try:
@@ -63,7 +69,44 @@ def _workflow_folder() -> Path:
     return package / "_workflow" if (package / "_workflow").exists() else package.parents[1]
 
 
+def _check_run_arguments(arguments: Sequence[str]) -> None:
+    """Snakemake reads these before the workflow can, and answers a slip with a traceback."""
+    parser = argparse.ArgumentParser(
+        prog="slicebound run",
+        description="Run the workflow in this folder, on all cores unless --cores says otherwise.",
+        epilog="Every other argument goes to Snakemake, such as --dry-run, --cores N, --directory "
+        "DIR, --profile profiles/slurm or --report report.html. See `snakemake --help`.",
+        allow_abbrev=False,
+    )
+    several: dict[str, Any] = {"nargs": "+", "default": []}
+    parser.add_argument(
+        "--configfile",
+        "--configfiles",
+        type=Path,
+        metavar="FILE",
+        help=f"your experiments; by default {DEFAULT_CONFIG}",
+        **several,
+    )
+    parser.add_argument(
+        "--config", "-C", metavar="KEY=VALUE", help="override a top-level key: seed=1", **several
+    )
+    options, others = parser.parse_known_args(arguments)
+    for before, word in pairwise(["", *others]):
+        if word.endswith((".yaml", ".yml")) and not word.startswith("-") and before not in NAMING:
+            raise SliceboundError(f"To run the experiments of {word}, use --configfile {word}.")
+    for entry in options.config:
+        key, is_set, _ = entry.partition("=")
+        if not is_set or key not in Config.model_fields:
+            raise SliceboundError(
+                f"--config takes KEY=VALUE for one of {', '.join(Config.model_fields)}, not "
+                f"{entry}. Set an experiment's keys in a file, and name it with --configfile."
+            )
+    for path in options.configfile:
+        read_file(path)
+
+
 def _run(arguments: Sequence[str]) -> int:
+    _check_run_arguments(arguments)
     chosen = ("--cores", "-c", "--jobs", "-j", "--profile")
     cores = [] if any(argument.startswith(chosen) for argument in arguments) else ["--cores=all"]
     snakefile = f"--snakefile={_workflow_folder() / 'Snakefile'}"
@@ -82,7 +125,7 @@ def _init(options: argparse.Namespace) -> int:
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, target)
             print(f"wrote {target}")
-    print(f"Edit {options.folder / DEFAULT_CONFIG}, and then: slicebound run")
+    print(f"In {options.folder.resolve()}, edit {DEFAULT_CONFIG} and then run: slicebound run")
     return 0
 
 
@@ -101,6 +144,10 @@ def _verify(options: argparse.Namespace) -> int:
     print(*findings.problems.values(), sep="\n", end="\n" * bool(findings.problems))
     print(f"Checked {findings.checked} files in {store}: {len(findings.problems)} with problems.")
     if held is None:
+        if findings.removable:
+            print(
+                f"Add --repair to remove {len(findings.removable)} files, bad or derived from one."
+            )
         return 1 if findings.problems else 0
     for name in sorted(findings.removable):
         (store / name).unlink()

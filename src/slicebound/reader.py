@@ -30,6 +30,7 @@ class StoredEnsemble:
         fresh_loss: the same at one fresh point for each, or None.
         test_risk, diverged: one value for each run.
         residual: under a penalty, the weights' part off the subspace, (runs, D).
+        dataset: a table's stored arrays, with its names and the `center` and `scale` applied.
     """
 
     weights: Array
@@ -42,6 +43,7 @@ class StoredEnsemble:
     subspace: Subspace
     model: Model
     grids: dict[int, float] = field(default_factory=dict)
+    dataset: Arrays = field(default_factory=dict)
 
     def full_weights(self, run: int, levels: int | None = None) -> Array:
         """A member's D weights: as trained, or quantized to one of the experiment's `levels`."""
@@ -115,6 +117,7 @@ def read_ensemble(
         problem.subspace(stored),
         problem.model,
         dict(*grids),
+        read(described["source"]["dataset"]) if problem.stores_rows else {},
     )
 
 

@@ -60,6 +60,7 @@ class Dataset:
     class_names: tuple[str, ...]
     test_x: Array | None = None
     test_y: Array | None = None
+    feature_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

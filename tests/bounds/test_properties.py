@@ -164,3 +164,8 @@ def test_mlp_lipschitz_holds_between_random_networks(widths, rng):
 
 def test_a_diverged_network_has_an_infinite_constant():
     assert bounds.mlp_lipschitz(np.array([np.inf, np.inf]), np.zeros(2), 1.0) == np.inf
+
+
+def test_no_information_at_all_is_an_error_and_not_nan():
+    with pytest.raises(ValueError, match="empty"):
+        bounds.individual_mi([])

@@ -18,6 +18,10 @@ WHOLE = {"data": {"name": "iris", "sampling": "all"}, "d": 5}
     ("raw", "message"),
     [
         (config(num_projection=2), r"e\.num_projection: .*nearest is num_projections"),
+        (config(projections=2), "nearest is num_projections"),
+        (config(train=yaml.safe_load("{weight_decay: 0,1}")), r"e\.train: .*with a point"),
+        (config(data="März.csv"), "{name: table, path: 'März.csv', target: COLUMN}"),
+        (config(model="m.py:net"), "{name: custom, factory: 'm.py:net'}"),
         (config(train={"epoch": 2}), r"e\.train\.epoch: .*nearest is epochs"),
         (config(train={"quantizer": {"levels": 3, "rang": 1}}), "nearest is range"),
         (config(estimators=[{"name": "mine", "indexes": 2}]), "estimators.indexes.*is indices"),

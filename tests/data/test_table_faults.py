@@ -65,6 +65,8 @@ def refusal(tmp_path, monkeypatch):
         (",a,y\n0,5,u\n1,6,v", "Put 'Unnamed: 0' in `drop`"),
         ("Unnamed: 0,a,y\n0,5,u\n1,6,v", "Put 'Unnamed: 0' in `drop`"),
         (rows("n,y", lambda i: f"{i + 1},{i % 2}"), "column 'n' counts the rows (1 to 12)"),
+        (rows("n,y", lambda i: f"{i + 1001},{i % 2}"), "counts the rows (1001 to 1012)"),
+        (rows("Nr.,y", lambda i: f"{7 * i},{i % 2}"), "looks like an identifier"),
         (rows("PatientId,y", lambda i: f"{i * 37},{i % 2}"), "Name it in `drop`"),
         (rows("name,y", lambda i: f"p{i},{i % 2}"), "12 different texts, such as 'p0'"),
     ],

@@ -14,8 +14,8 @@ def test_an_environment_lists_what_the_package_needs(name, torch):
     needed = {f"python {project['requires-python']}"}
     for requirement in project["dependencies"]:
         library, _, version = requirement.partition(">=")
-        # Snakemake lends itself to the scripts that it starts.
-        if library != "snakemake":
+        # Snakemake lends itself to the scripts that it starts, and only it uses pygments.
+        if library not in ("snakemake", "pygments"):
             needed.add(f"{on_conda.get(library, library)} >={version}")
     environment = yaml.safe_load((CHECKOUT / "envs" / f"{name}.yaml").read_text())
     assert set(environment["dependencies"]) == needed

@@ -42,3 +42,5 @@ def test_init_and_run_draw_the_figures(environment, tmp_path, monkeypatch):
     run([slicebound, "run"], project)
     for name in config["experiments"]:
         assert_published(project / "results" / name)
+    run([slicebound, "run", "--report", "report.html"], project)
+    assert "bounds.csv" in (project / "report.html").read_text()

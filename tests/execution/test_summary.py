@@ -22,7 +22,7 @@ def summary(*bounds):
     rows = [CELL | usual | {"quantity": "risk", "flag": ""} | bound for bound in bounds]
     information = pd.DataFrame(columns=["estimator", "flag"])
     results = Results(pd.DataFrame(risks), information, pd.DataFrame(rows), 100)
-    return " ".join(summarize("e", results, [], Path("results/e")).split())
+    return " ".join(summarize("e", {}, results, [], Path("results/e")).split())
 
 
 @pytest.mark.parametrize(
@@ -38,9 +38,16 @@ def summary(*bounds):
 def test_a_bound_does_not_win_by_being_wrong(rival):
     text = summary(rival, {"d": 10, "value": 0.2})
     assert "lowest risk bound 0.2000 at d = 10 (individual_mi_kl, crossfit, estimate)" in text
-    assert "90% of the best accuracy (95.0%) is d = 10" in text
+    assert ("apart from doubtful" in text) == (rival["value"] < 0.2)
+    assert "best accuracy 95.0%, and d = 10 is the smallest" in text
 
 
 def test_a_doubtful_bound_says_so_when_it_is_the_only_one():
     assert "below the measured test risk" in summary({"d": 5, "value": 0.1})
     assert "uses held-out losses" in summary({"d": 5, "value": 0.4, "bound": "evaluated_cmi_kl"})
+
+
+@pytest.mark.parametrize(("value", "warned"), [(0.11, True), (0.13, False)])
+def test_an_estimated_bound_below_the_gap_is_pointed_out(value, warned):
+    text = summary({"d": 10, "value": value, "bound": "individual_mi", "quantity": "gap"})
+    assert ("bound(crossfit) falls below the measured gap" in text) == warned

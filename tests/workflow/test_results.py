@@ -196,6 +196,20 @@ def test_a_certified_network_decodes_from_its_symbols_and_seed(run):
     certificate = one(result["bounds"], bound="occam")
     assert certificate["value"] == pytest.approx(kl_upper(error, (length + np.log(200)) / 1797))
     assert (certificate["guarantee"], certificate["flag"]) == ("certified", "")
+    assert "probability 1 - 0.05" in summary()
+    assert "the true error, if the rows are independent" in summary()
+
+
+def test_a_table_keeps_its_names_and_scaling(run):
+    Path("t.csv").write_text("Größe,city,kind\n1,Malmö,a\n3,Bern,b\n1,Bern,a\n3,Malmö,b\n")
+    run(data={"name": "table", "path": "t.csv", "target": "kind"}, estimators=[])
+    with h5py.File(next(Path("store/dataset").iterdir())) as held_open:
+        dataset = read_ensemble("results/e", 10, 30).dataset
+        assert np.array_equal(held_open["x"], dataset["x"])
+    names = [name.decode() for name in dataset["feature_names"]]
+    assert names == ["Größe", "city=Bern", "city=Malmö"]
+    np.testing.assert_allclose(([3, 1, 0] - dataset["center"]) / dataset["scale"], [1, 1, -1])
+    np.testing.assert_allclose(dataset["x"][1], [1, 1, -1])
 
 
 def test_a_split_is_tested_on_the_rows_it_left_out(run):

@@ -31,6 +31,8 @@ def kl_inverse(a: Any, budget: Any) -> Any:
 def nonnegative(information: Any) -> Any:
     """Information as a float array. A negative estimate must be clipped, and flagged, first."""
     array = np.asarray(information, dtype=float)
+    if array.size == 0:
+        raise ValueError("The information is empty; give at least one value.")
     if not (array >= 0).all():
         raise ValueError("Information must be 0 or more, and not NaN; clip a negative estimate.")
     return array

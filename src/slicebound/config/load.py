@@ -1,5 +1,6 @@
 """Validate a config, and explain what is wrong with it in a few lines."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,6 +15,11 @@ from slicebound.config.schema import Config
 from slicebound.errors import InputError
 
 MOST_PROBLEMS = 8
+FILE_FORMS = {
+    r"\.(csv|tsv|txt)$": "name: table, path: {!r}, target: COLUMN",
+    r"\.npz$": "name: arrays, path: {!r}",
+    r"\.py\b": "name: custom, factory: {!r}",
+}
 EXPECTED = {
     "int_parsing": "a whole number",
     "int_type": "a whole number",
@@ -61,14 +67,22 @@ def refusal(problems: Iterable[tuple[str, str]]) -> InputError:
 def read_file(path: Path) -> dict[str, Any]:
     """A YAML or JSON config. A repeated key is refused, since YAML would keep only the last."""
     try:
-        content = path.read_bytes()
-        if content.lstrip().startswith(b"{"):
+        # Snakemake reads the same file, and only as UTF-8.
+        content = path.read_text(encoding="utf-8")
+        if content.lstrip().startswith("{"):
             # JSON may be indented with tabs, which YAML forbids.
-            content = content.replace(b"\t", b" ")
+            content = content.replace("\t", " ")
         if repeated := list(_repeated_keys(yaml.compose(content, yaml.SafeLoader), set())):
             raise refusal(repeated)
         raw = yaml.safe_load(content)
-    except (OSError, yaml.YAMLError) as error:
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"Cannot read line {line} of the config {path}. Save it as UTF-8."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot read the config {path}: {error.strerror}.") from None
+    except yaml.YAMLError as error:
         raise InputError(f"Cannot read the config {path}: {error}") from None
     if not isinstance(raw, dict):
         raise InputError(f"The config {path} must hold `key: value` lines, such as `experiments:`.")
@@ -102,6 +116,8 @@ def _explain(detail: ErrorDetails, raw: Any) -> tuple[str, str]:
     key = _key(detail["loc"], raw, kind == "missing")
     if kind == "extra_forbidden":
         return key, "is not a known key" + _suggest(detail["loc"][-1], _known(detail["loc"][:-1]))
+    if kind == "invalid_key":
+        return key.rpartition(".")[0], f"has a stray {given}; write a decimal with a point, as 0.1"
     if kind == "missing":
         return key, "is missing; add it"
     if kind == "union_tag_not_found":
@@ -109,6 +125,9 @@ def _explain(detail: ErrorDetails, raw: Any) -> tuple[str, str]:
     if kind in ("union_tag_invalid", "literal_error"):
         choices = context.get("expected_tags") or context["expected"].replace(" or ", ", ")
         wrong = context.get("tag", given)
+        for ending, form in FILE_FORMS.items():
+            if kind == "union_tag_invalid" and re.search(ending, str(wrong), re.IGNORECASE):
+                return key, f"names a file; write it as {{{form.format(wrong)}}}"
         return key, f"{wrong!r} is not a choice" + _suggest(
             wrong, choices.replace("'", "").split(", ")
         )
@@ -164,5 +183,8 @@ def _known(location: tuple[int | str, ...]) -> list[str]:
 
 
 def _suggest(wrong: object, choices: list[str]) -> str:
-    close = get_close_matches(str(wrong).lower(), choices, n=1)
+    word = str(wrong).lower()
+    close = get_close_matches(word, choices)
+    # `projections` is nearer in spelling to `projection`, and in meaning to `num_projections`.
+    close.sort(key=lambda choice: word not in choice)
     return f"; the nearest is {close[0]}" if close else f"; choose from {', '.join(choices)}"

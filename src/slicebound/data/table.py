@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -57,8 +58,13 @@ def load(
         column = sheet.column(index)
         encoded[name], levels[name] = table_columns.feature(column, notation, name in declared)
     x = _matrix(sheet, encoded, levels)
+    names = tuple(
+        sheet.names[index] if level is None else f"{sheet.names[index]}={level}"
+        for name, index in features.items()
+        for level in cast(list[str | None], levels[name] or [None])
+    )
     if test_path is None:
-        return Dataset(x, y, tuple(classes))
+        return Dataset(x, y, tuple(classes), feature_names=names)
 
     test = table_file.read(test_path, target)
     columns = _kept_columns(test, dropped)
@@ -72,7 +78,7 @@ def load(
         name: table_columns.encode_like(test.column(columns[name]), notation, levels[name])
         for name in features
     }
-    return Dataset(x, y, tuple(classes), _matrix(test, encoded, levels), test_y)
+    return Dataset(x, y, tuple(classes), _matrix(test, encoded, levels), test_y, names)
 
 
 def _check_named(sheet: Sheet, names: Iterable[str], role: str) -> None:

@@ -18,12 +18,13 @@ _AMOUNT = re.compile(
 )
 _DATE = re.compile(r"\d{1,4}([-/.])\d{1,2}\1\d{1,4}(?:[T\s].*)?|\d{1,2}:\d\d.*")
 _ID_NAME = re.compile(
-    r"(?i:(?:.*[\W_])?id(?:[\W_]?(?:no|number))?|index|idx|row(?:[\W_]?(?:no|number))?|no\.?|#)"
+    r"(?i:(?:.*[\W_])?id(?:[\W_]?(?:no|number))?|index|idx|row(?:[\W_]?(?:no|number))?|n[or]\.?|#)"
     r"|.*[a-z]I[Dd]"
 )
 # In fewer rows than these, an honest column can look like an identifier by chance.
 _ID_ROWS = 5
 _COUNTER_ROWS = 10
+_YEARS = (1600, 2100)
 
 
 def feature(column: Column, notation: Notation, declared: bool) -> tuple[Array, list[str] | None]:
@@ -131,7 +132,8 @@ def _check_not_counter(column: Column, numbers: Array) -> None:
             f"{column.where} looks like an identifier, by its name and its distinct whole numbers. "
             "Name it in `drop`, or rename it if it is a measurement."
         )
-    if len(numbers) >= _COUNTER_ROWS and numbers[0] in (0, 1) and (np.diff(numbers) == 1).all():
+    years = _YEARS[0] <= numbers[0] <= numbers[-1] <= _YEARS[1]
+    if len(numbers) >= _COUNTER_ROWS and not years and (np.diff(numbers) == 1).all():
         raise InputError(
             f"{column.where} counts the rows ({numbers[0]:.0f} to {numbers[-1]:.0f}) like an "
             "identifier. Name it in `drop`, or reorder the rows if it is a measurement."

@@ -41,7 +41,8 @@ def publish(plan: Plan, name: str, folder: Path) -> str:
         {note for header in headers.values() for note in header.provenance["warnings"]}
     )
     warnings += _set_aside(folder)
-    summary = summarize(name, Results.parse(files, experiment["size"]), warnings, folder)
+    results = Results.parse(files, experiment["size"])
+    summary = summarize(name, plan.config["experiments"][name], results, warnings, folder)
     manifest = json.dumps(_manifest(plan, name, folder, headers), indent=1, ensure_ascii=False)
     files |= artifact.read(store / experiment["figures"])[1]
     texts = {MANIFEST: manifest.encode(), "summary.txt": summary.encode()}

@@ -47,6 +47,8 @@ def default_config(workflow_folder: Any) -> str:
     """The working directory's config if it has one, and otherwise the one that we ship."""
     own = Path(DEFAULT_CONFIG)
     path = own if own.exists() else Path(str(workflow_folder), DEFAULT_CONFIG)
+    if path != own:
+        print(f"No --configfile, and no {own} here: using slicebound's examples.", file=sys.stderr)
     with plain_errors():
         load.read_file(path)
     return str(path)

@@ -1,5 +1,6 @@
 """The short table that ends a run."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from slicebound.figures.results import CELL, Results, flags_of
+from slicebound.records import Settings
 
 WIDTH = 100
 MOST_ROWS = 24
@@ -14,6 +16,11 @@ NEAR_BEST = 0.9
 HEADLINES = ("individual_mi", "cgf_quadratic", "rate_distortion_direct")
 HELD_OUT = "evaluated_cmi_kl"
 PREDICTOR = (*CELL, "levels", "predictor", "loss")
+SCOPES = {
+    "iid": "the error over this table's rows, and says nothing of other data",
+    "split": "the error over this table's rows left out, and says nothing of other data",
+    "all": "the true error, if the rows are independent draws from one law",
+}
 MEANINGS = {
     "clipped": "a negative estimate was set to 0",
     "spurious": "independent data gives much the same estimate, so it measures overfitting",
@@ -24,12 +31,15 @@ MEANINGS = {
 }
 
 
-def summarize(name: str, results: Results, warnings: Sequence[str], folder: Path) -> str:
+def summarize(
+    name: str, experiment: Settings, results: Results, warnings: Sequence[str], folder: Path
+) -> str:
     table = _table(results)
     shown = table.head(MOST_ROWS).to_string(index=False, na_rep="-")
     if len(table) > MOST_ROWS:
         shown += f"\n... and {len(table) - MOST_ROWS} more rows."
-    notes = [*_legend(results), *_choices(results), *_certificates(results), *_flags(results)]
+    notes = [*_legend(results), *_shortfalls(results), *_choices(results)]
+    notes += [*_certificates(results, experiment), *_flags(results)]
     notes += [f"Warning: {warning}" for warning in warnings]
     wrapped = [textwrap.fill(note, WIDTH, subsequent_indent="    ") for note in notes]
     return "\n".join([f"== {name} ==", shown, *wrapped, f"Tables and figures: {folder}/", ""])
@@ -65,6 +75,16 @@ def _legend(results: Results) -> Iterator[str]:
         yield f"{label} gives no bound here: that needs one sigma, and for regression every index."
 
 
+def _shortfalls(results: Results) -> Iterator[str]:
+    bounds = _headlines(results).merge(results.risks[[*PREDICTOR, "gap"]], on=list(PREDICTOR))
+    short = bounds[(bounds["guarantee"] == "estimate") & (bounds["value"] < bounds["gap"])]
+    if len(short):
+        yield (
+            f"bound({', '.join(short['estimator'].unique())}) falls below the measured gap in "
+            "some rows: do not quote those. More runs_per_projection may help."
+        )
+
+
 def _choices(results: Results) -> Iterator[str]:
     if results.loss != "zero_one":
         return
@@ -80,13 +100,17 @@ def _choices(results: Results) -> Iterator[str]:
         parts = []
         candidates = bounds[bounds["n"] == n].sort_values(["held_out", "doubtful", "value"])
         if len(candidates):
-            parts.append(_lowest(candidates.iloc[0]))
+            best = candidates.iloc[0]
+            passed_over = (candidates["value"] < best["value"]).any()
+            parts.append(
+                _lowest(best) + ", apart from doubtful or held-out ones" * int(passed_over)
+            )
         accuracy = 1 - risks["test_risk"].dropna()
         if len(accuracy):
             enough = risks.loc[accuracy.index][accuracy >= NEAR_BEST * accuracy.max()]
             parts.append(
-                f"smallest d with {NEAR_BEST:.0%} of the best accuracy ({accuracy.max():.1%}) is "
-                f"d = {enough['d'].min()}"
+                f"best accuracy {accuracy.max():.1%}, and d = {enough['d'].min()} is the smallest "
+                f"to reach {NEAR_BEST:.0%} of that"
             )
         if parts:
             yield f"n = {n}: {'; '.join(parts)}."
@@ -101,14 +125,20 @@ def _lowest(bound: pd.Series) -> str:
     return f"lowest risk bound {bound['value']:.4f} at {_where(bound)} ({described})"
 
 
-def _certificates(results: Results) -> Iterator[str]:
+def _certificates(results: Results, experiment: Settings) -> Iterator[str]:
     certified = results.bounds[results.bounds["guarantee"] == "certified"]
     if len(certified):
         best = certified.loc[certified["value"].idxmin()]
+        data = experiment["data"]
+        scope = SCOPES[data["sampling"]] if "standardize" in data else "the error on fresh points"
+        # Rounded up, so that the printed number is a bound too.
+        value = math.ceil(best["value"] * 1e4) / 1e4
         yield (
-            f"Best certificate: error at most {best['value']:.4f}, with probability 1 - delta, for "
-            f"projection 0, run 0 at {_where(best)}, n = {best['n']}"
-            + (f" [{best['flag']}]." if best["flag"] else ".")
+            f"Best certificate: at most {value:.4f} with probability 1 - "
+            f"{experiment['certificate']['delta']:g}, for projection 0, run 0 at {_where(best)}, "
+            f"n = {best['n']}"
+            + (f" [{best['flag']}]" if best["flag"] else "")
+            + f". It bounds {scope}."
         )
 
 

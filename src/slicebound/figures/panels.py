@@ -65,9 +65,11 @@ def draw(panels: Sequence[Panel]) -> Figure:
     for place, panel in enumerate(shown, start=1):
         axes = figure.add_subplot(rows, columns, place)
         _scale(axes, panel)
+        # Side by side, so that intervals and equal values do not hide each other.
+        room = 6 if len(axes.get_xticks()) == 1 else 1
+        spacing = room * min(2.5, 10 / len(panel.series))
         for index, series in enumerate(panel.series):
-            # Side by side, so that intervals and equal values do not hide each other.
-            shift = min(2.5, 10 / len(panel.series)) * (index - (len(panel.series) - 1) / 2)
+            shift = spacing * (index - (len(panel.series) - 1) / 2)
             legend[series.label] = _series(axes, series, shift)
             flags.update(flag for cell in series.points["flag"] for flag in cell.split(";") if flag)
         for label, x in panel.marks.items():

@@ -73,11 +73,13 @@ def bound(rows: pd.DataFrame, x: str, name: str, shade: Color, line: Any = "-") 
 
 def each_bound(rows: pd.DataFrame, x: str, among: pd.DataFrame) -> list[Series]:
     """A series for each bound and estimator, styled alike in every panel drawn from `among`."""
-    names, labels = list(among["bound"].unique()), sorted(set(among["estimator"]) - {""})
+    pairs = list(dict.fromkeys(zip(among["bound"], among["estimator"], strict=True)))
+    labels = sorted(set(among["estimator"]) - {""})
     series = []
     for (name, label), own in rows.groupby(["bound", "estimator"], sort=False):
         line = ESTIMATOR_LINES[labels.index(label) % len(ESTIMATOR_LINES)] if label else "-"
-        series.append(bound(own, x, f"{name}, {label}".strip(", "), color(names.index(name)), line))
+        shade = color(pairs.index((name, label)))
+        series.append(bound(own, x, f"{name}, {label}".strip(", "), shade, line))
     return series
 
 

@@ -17,9 +17,13 @@ def run(settings: Settings, context: Context) -> Arrays:
         x = dataset.x
         center = x.mean(axis=0, dtype=np.float64)
         spread = np.where(x.min(axis=0) < x.max(axis=0), x.std(axis=0, dtype=np.float64), 1)
+    arrays |= {"center": center + settings["center"], "scale": spread * settings["scale"]}
     for name in {"x", "test_x"} & arrays.keys():
         scaled = arrays[name].copy()
-        scaled -= center + settings["center"]
-        scaled /= spread * settings["scale"]
+        scaled -= arrays["center"]
+        scaled /= arrays["scale"]
         arrays[name] = scaled
-    return arrays | {"class_names": np.array([name.encode() for name in dataset.class_names])}
+    return arrays | {
+        key: np.array([name.encode() for name in getattr(dataset, key)], dtype=bytes)
+        for key in ("class_names", "feature_names")
+    }

@@ -23,9 +23,10 @@ TEMPORARY = "tmp"
 
 class DamagedError(StoreError):
     def __init__(self, path: Path, cause: object) -> None:
+        self.finding = f"{path} is damaged ({cause})."
         super().__init__(
-            f"{path} is damaged ({cause}). Run `slicebound verify --repair --store "
-            f"{path.parents[1]}`, and then the same command again."
+            f"{self.finding} Run `slicebound verify --repair --store {path.parents[1]}`, and then "
+            "the same command again."
         )
 
 
@@ -108,8 +109,9 @@ def _opened(path: Path) -> Iterator[tuple[Header, h5py.File]]:
     if not path.exists():
         raise StoreError(f"{path} is missing. Run the workflow again to recompute it.")
     try:
-        # Locks fail on some network file systems, and a write-once file needs none.
-        with h5py.File(path, "r", locking=False) as file:
+        # Through a stream, HDF5 takes no lock. Locks fail on some network file systems, and
+        # turning them off clashes with a handle that the user holds on the same file.
+        with path.open("rb") as stream, h5py.File(stream, "r") as file:
             version = int(file.attrs["format_version"])
             if version > FORMAT_VERSION:
                 raise NewerFormatError(
@@ -124,7 +126,7 @@ def _opened(path: Path) -> Iterator[tuple[Header, h5py.File]]:
             yield Header(recipe, inputs, file.attrs["checksum"], provenance), file
     except PermissionError as error:
         raise StoreError(f"Cannot read {path}: permission denied.") from error
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
         raise DamagedError(path, error) from error
 
 

@@ -41,10 +41,11 @@ def verify(store: Path) -> Findings:
     for name in names:
         try:
             headers[name] = artifact.read(store / name)[0]
+        except artifact.DamagedError as error:
+            findings.problems[name] = error.finding
+            damaged.append(name)
         except StoreError as error:
             findings.problems[name] = str(error)
-            if isinstance(error, artifact.DamagedError):
-                damaged.append(name)
     outdated = lineage.outdated(headers)
     for name in sorted(outdated):
         findings.problems[name] = f"{store / name} was computed from a file since replaced."

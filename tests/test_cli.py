@@ -1,0 +1,35 @@
+"""Slips on the command line, which Snakemake would answer with a traceback."""
+
+import pytest
+
+from slicebound import cli
+
+
+@pytest.mark.parametrize(
+    ("arguments", "content", "message"),
+    [
+        ("--configfile other.yaml", b"", "Cannot read the config other.yaml: No such file"),
+        ("--configfile my.yaml", b"seed: 0\nd: [8}", "line 2, column 6"),
+        ("--configfile=my.yaml", "seed: 0\n# Größe".encode("cp1252"), "line 2 of the config"),
+        ("--configfile my.yaml", "seed: 0".encode("utf-16"), "Save it as UTF-8"),
+        ("-n my.yaml", b"", "use --configfile my.yaml"),
+        ("--config my.yaml", b"", "name it with --configfile"),
+        ("--config seed=1 d=10", b"", "not d=10"),
+    ],
+)
+def test_a_slip_is_explained(project, monkeypatch, capsys, arguments, content, message):
+    monkeypatch.setattr("os.execv", lambda *_: pytest.fail("Snakemake was started"))
+    (project / "my.yaml").write_bytes(content)
+    with pytest.raises(SystemExit, match="1"):
+        cli.main(["run", *arguments.split()])
+    assert message in capsys.readouterr().err
+
+
+def test_other_arguments_reach_snakemake_unchanged(project, monkeypatch):
+    started = []
+    monkeypatch.setattr("os.execv", lambda _, command: started.extend(command))
+    (project / "my.yaml").write_text("seed: 0", encoding="utf-8-sig")
+    arguments = ["-c2", "--profile", "site.yaml", "--config", "seed=1", "--configfile", "my.yaml"]
+    cli.main(["run", *arguments])
+    assert started[-len(arguments) :] == arguments
+    assert "--cores=all" not in started
