@@ -31,14 +31,14 @@ def matrix_peak(rounds: int) -> float:
 
 def training(d: int, rounds: int) -> tuple[dict[str, float], float]:
     """Seconds for one step of one member, and its FLOP: Θ both ways, and 3 passes at 50 points."""
-    epochs, task = 40, workloads.iris_task(d, 50)
+    epochs, task = 25, workloads.iris_task(d, 100)
     theta = torch.tensor(task.subspace.factors["theta"])
     x, y = torch.tensor(task.samples.x).float(), torch.tensor(task.samples.y).long()
-    members = {"slicebound": 50, "one at a time": 5, "vmap": 25}
+    members = {"slicebound": 100, "one at a time": 5, "vmap": 100}
     rivals = {
         "slicebound": partial(descent.descend, task, descent.Recipe(epochs, 64, 0.1)),
         "one at a time": partial(baselines.train_one_at_a_time, theta, x[:5], y[:5], epochs),
-        "vmap": partial(baselines.train_with_vmap, theta, x[:25], y[:25], epochs),
+        "vmap": partial(baselines.train_with_vmap, theta, x, y, epochs),
     }
     seconds = interleaved(rivals, rounds)
     each = {name: seconds[name] / (members[name] * 2 * epochs) for name in seconds}

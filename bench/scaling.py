@@ -1,7 +1,9 @@
 """Time and peak memory of a training job, as the runs, n and projections grow tenfold."""
 
+import io
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from multiprocessing import get_context
 
 from slicebound.config.load import validate
@@ -15,7 +17,7 @@ BASE = {
     "n": 128,
     "num_projections": 1,
     "runs_per_projection": 100,
-    "train": {"epochs": 10},
+    "train": {"epochs": 20},
     "estimators": [],
 }
 
@@ -27,7 +29,8 @@ def measure(experiment: dict[str, object]) -> tuple[float, int]:
         used = []
         for name, job in plan.jobs.items():
             if job.stage in ("dataset", "projection", "ensemble"):
-                compute(job, plan.store)
+                with redirect_stdout(io.StringIO()):
+                    compute(job, plan.store)
             if job.stage == "ensemble":
                 used.append(artifact.read_header(plan.store / name).provenance)
     return sum(one["cpu_seconds"] for one in used), used[-1]["peak_mb"]

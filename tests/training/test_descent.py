@@ -129,9 +129,14 @@ def test_image_models(model):
 
 
 def test_a_run_does_not_depend_on_how_many_others_there_are():
-    few, many = (descend(task(runs), BASE).coordinates for runs in (3, 60))
-    assert np.array_equal(few, many[:3])
-    assert len(np.unique(many, axis=0)) == 60
+    few, many = (descend(task(runs), BASE).coordinates for runs in (51, 130))
+    assert np.array_equal(few, many[:51])
+    assert len(np.unique(many, axis=0)) == 130
+
+
+@pytest.mark.parametrize(("runs", "chunk"), [(1, 1), (3, 5), (32, 50), (500, 100)])
+def test_a_small_ensemble_is_not_padded_to_a_full_chunk(runs, chunk):
+    assert Loop(task(runs), BASE, torch.float32, choose_gradient).chunk_size() == chunk
 
 
 def test_dropout_is_active_seeded_and_different_for_each_member():

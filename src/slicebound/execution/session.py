@@ -48,7 +48,7 @@ def default_config(workflow_folder: Any) -> str:
     own = Path(DEFAULT_CONFIG)
     path = own if own.exists() else Path(str(workflow_folder), DEFAULT_CONFIG)
     if path != own:
-        print(f"No --configfile, and no {own} here: using slicebound's examples.", file=sys.stderr)
+        print(f"No experiments were given, nor is {own} here: using the examples.", file=sys.stderr)
     with plain_errors():
         load.read_file(path)
     return str(path)

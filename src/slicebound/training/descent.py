@@ -66,7 +66,8 @@ def descend(
     """Train every run of the task.
 
     The last bits of a matrix product depend on its shape, and training amplifies them. So on the
-    CPU the chunk size depends only on the model and the batch, and the last chunk is padded.
+    CPU chunks have one of a few sizes, and the last is padded: above 50 runs in a shard, a run does
+    not depend on how many others there are.
     """
     loop = Loop(task, recipe, dtype, gradient)
     runs, size = task.samples.shape[0], loop.chunk_size()
@@ -104,7 +105,8 @@ class Loop:
             free_bytes, _ = torch.cuda.mem_get_info(self.x.device)
             # Gradients, optimizer state and temporaries take several times the working set.
             return max(1, min(runs, free_bytes // (16 * numbers * self.x.element_size())))
-        return next((size for size in CPU_CHUNKS if size * numbers <= CPU_WORKING_SET), 1)
+        fitting = [size for size in CPU_CHUNKS if size * numbers <= CPU_WORKING_SET] or [1]
+        return min((size for size in fitting if size >= runs), default=fitting[0])
 
     def run(self, members: range, size: int) -> OnSubspace:
         """Train the runs `members`, padded with copies of the last one to `size`."""
