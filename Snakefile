@@ -32,6 +32,7 @@ wildcard_constraints:
 
 onstart:
     SESSION.check_device()
+    SESSION.quiet_scheduler()
 
 
 include: "rules/common.smk"

@@ -109,6 +109,15 @@ class Session:
                     [("device", "is cuda, and torch finds no CUDA device here; use auto or cpu")]
                 )
 
+    def quiet_scheduler(self) -> None:
+        """Drop Snakemake's limit on submissions per second, which a local run has no use for.
+
+        With it, every finished job leaves a timer that wakes the scheduler each second, and a
+        sweep of a hundred jobs spends a fifth of a core on them.
+        """
+        if not self.workflow.non_local_exec:
+            self.workflow.scheduler.job_rate_limiter = None
+
     @cached_property
     def forced(self) -> set[str]:
         """The stages being forced and those after them, whose new files must propagate."""
