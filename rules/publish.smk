@@ -12,10 +12,10 @@ rule export_report:
     output:
         report(
             directory(SCRATCH / "report" / "{experiment}" / "{digest}"),
-            patterns=["{name}.png", "{name}.csv"],
+            patterns=["{name}.{suffix,png|csv}"],
             caption="../report/caption.rst",
             category="{experiment}",
-            labels={"item": "{name}"},
+            labels={"item": "{name}.{suffix}"},
         ),
     log:
         "<logs>/export_report/{experiment}-{digest}.log",

@@ -45,7 +45,9 @@ def test_edits_recompute_only_what_changed_and_equal_a_fresh_run(project, monkey
     snakemake(folder, config(), "--report", str(folder / "report.html"))
     page = (folder / "report.html").read_text()
     assert "Which d should I take?" in page
-    assert "bounds.csv" in page
+    # Items with the same label would hide each other.
+    assert {"information.csv", "information.png"} <= set(re.findall(r'"item": "(.*?)"', page))
+    assert "Every estimate in nats" in page
 
     elsewhere = config(name="renamed", top={"store": str(folder / "store")})
     assert set(ran(snakemake(project / "other", elsewhere))) == {"export_report", "all"}
