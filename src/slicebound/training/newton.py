@@ -10,10 +10,11 @@ from slicebound.records import Array
 from slicebound.training.task import Task, Trained
 
 MAX_STEPS = 200
-MAX_HALVINGS = 50
+STRETCH = 1.5
+MAX_STRETCHES = 90
 # Newton's decrement at which one more full step leaves an error near its square.
 TOLERANCE = 1e-13
-CACHED_NUMBERS = 2**16
+CACHED_NUMBERS = 2**17
 
 
 def train(task: Task) -> Trained:
@@ -41,20 +42,20 @@ def fit(signed: Array, ridge: float) -> Array:
     result, active = np.empty((runs, d)), np.arange(runs)
     weights, margins = np.zeros((runs, d)), np.zeros((runs, n))
     for _ in range(MAX_STEPS):
-        miss = 1 / (1 + np.exp(np.minimum(margins, 700)))
+        miss = _miss(margins)
         gradient = ridge * weights - (columns @ miss[:, :, None])[:, :, 0] / n
         curvature = (miss * (1 - miss) / n)[:, None]
-        hessian = (columns * curvature) @ columns.transpose(0, 2, 1) + ridge * np.eye(d)
+        hessian = (columns * curvature) @ signed + ridge * np.eye(d)
         step = -np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
         shift = (step[:, None] @ columns)[:, 0]
-        decrement = -(gradient * step).sum(axis=1)
-        size = _step_sizes(weights, margins, step, shift, decrement, ridge)[:, None]
+        decrement = -np.vecdot(gradient, step)
+        size = _step_sizes(weights, margins, step, shift, ridge)[:, None]
         weights, margins = weights + size * step, margins + size * shift
         going = decrement > TOLERANCE
         if not going.all():
             result[active] = weights
-            active, weights, margins, columns = (
-                array[going] for array in (active, weights, margins, columns)
+            active, weights, margins, columns, signed = (
+                array[going] for array in (active, weights, margins, columns, signed)
             )
         if not active.size:
             return result
@@ -64,26 +65,36 @@ def fit(signed: Array, ridge: float) -> Array:
     )
 
 
-def _step_sizes(
-    weights: Array, margins: Array, step: Array, shift: Array, decrement: Array, ridge: float
-) -> Array:
-    """Halve each run's step until the objective falls by a share of what Newton predicts."""
+def _step_sizes(weights: Array, margins: Array, step: Array, shift: Array, ridge: float) -> Array:
+    """For each run, 1 if that is safe, or the last power of STRETCH before the line's minimum.
 
-    def objective(runs: Array, size: Array) -> Array:
-        moved = margins[runs] + size[:, None] * shift[runs]
-        losses = np.maximum(-moved, 0) + np.log1p(np.exp(-np.abs(moved)))
-        norms = ((weights[runs] + size[:, None] * step[runs]) ** 2).sum(axis=1)
-        return losses.mean(axis=1) + ridge / 2 * norms
-
+    The objective is convex, so such a step gains at least 1/STRETCH of what the best one would.
+    Far from the solution, Newton's step is mostly too short.
+    """
     sizes = np.ones(len(weights))
     # Curvature changes by at most e^|shift|, so a step that moves no margin by 1 is safe.
-    doubtful = np.flatnonzero(np.abs(shift).max(axis=1) > 1)
-    start = objective(doubtful, np.zeros(len(doubtful)))
-    for _ in range(MAX_HALVINGS):
-        if not doubtful.size:
+    runs = np.flatnonzero(np.abs(shift).max(axis=1) > 1)
+    along, length = ridge * np.vecdot(weights, step), ridge * np.vecdot(step, step)
+
+    def falls(runs: Array, size: Array) -> Array:
+        miss = _miss(margins[runs] + size[:, None] * shift[runs])
+        return along[runs] + size * length[runs] <= np.vecdot(miss, shift[runs]) / shift.shape[1]
+
+    short = runs
+    for _ in range(MAX_STRETCHES):
+        if not short.size:
             break
-        size = sizes[doubtful]
-        failed = objective(doubtful, size) > start - 1e-4 * size * decrement[doubtful]
-        doubtful, start = doubtful[failed], start[failed]
-        sizes[doubtful] /= 2
+        short = short[falls(short, STRETCH * sizes[short])]
+        sizes[short] *= STRETCH
+    long = runs[sizes[runs] == 1]
+    for _ in range(MAX_STRETCHES):
+        if not long.size:
+            break
+        long = long[~falls(long, sizes[long])]
+        sizes[long] /= STRETCH
     return sizes
+
+
+def _miss(margins: Array) -> Array:
+    """The probability of the wrong label."""
+    return 1 / (1 + np.exp(np.minimum(margins, 700)))
