@@ -5,6 +5,7 @@ dependencies:
   - beautifulsoup4 >=4.13
   - filelock >=3.16
   - h5py >=3.12
+  - llvmlite >=0.45
   - matplotlib-base >=3.9
   - numpy >=2.1
   - pandas >=2.2

@@ -6,6 +6,7 @@ from torch import nn
 
 from slicebound.information import estimate, mine
 from slicebound.information.mine_critics import Critics
+from slicebound.kernels import limits
 
 DOUBLE = torch.empty(0, dtype=torch.float64)
 
@@ -61,7 +62,10 @@ def plain(x, y, initializer, recipe):
     "settings",
     [{}, {"holdout": 0.3}, {"moving_average": 0.9}, {"holdout": 0.3, "patience": 2}],
 )
-def test_batched_critics_equal_one_at_a_time(settings):
+# With 12, full batches go to matrix products, and only each epoch's last goes to the kernel.
+@pytest.mark.parametrize("largest_side", [0, 12, 256], ids=["products", "both", "kernel"])
+def test_batched_critics_equal_one_at_a_time(settings, largest_side, monkeypatch):
+    monkeypatch.setattr(limits, "LARGEST_SIDE", largest_side)
     recipe = mine.Recipe(hidden=9, epochs=15, batch_size=16, learning_rate=0.03, **settings)
     x, ys = pair()
     batched = mine.fit_and_score(x, ys, generators(3), np.random.default_rng(9), recipe, DOUBLE)
@@ -69,7 +73,9 @@ def test_batched_critics_equal_one_at_a_time(settings):
     assert [one.value for one in batched] == pytest.approx(expected, abs=1e-7)
 
 
-def test_critics_with_their_own_x_equal_one_at_a_time():
+@pytest.mark.parametrize("largest_side", [0, 256], ids=["products", "kernel"])
+def test_critics_with_their_own_x_equal_one_at_a_time(largest_side, monkeypatch):
+    monkeypatch.setattr(limits, "LARGEST_SIDE", largest_side)
     recipe = mine.Recipe(hidden=9, epochs=15, batch_size=16, learning_rate=0.03)
     x, ys = pair()
     xs = np.stack([x, x[::-1], x**2])
@@ -97,7 +103,8 @@ def test_critics_stay_on_their_device():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_agrees_with_the_cpu():
+def test_cuda_agrees_with_the_cpu(monkeypatch):
+    monkeypatch.setattr(limits, "LARGEST_SIDE", 0)
     cpu, cuda = (
         mine.fit_and_score(
             *pair(), generators(3), np.random.default_rng(9), mine.Recipe(epochs=5), like

@@ -15,7 +15,7 @@ from slicebound.projections import kronecker
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Points
 from slicebound.training.descent import Loop, Recipe, descend
-from slicebound.training.gradients import choose_gradient, general_gradient
+from slicebound.training.gradients import MlpGradient, choose_gradient, general_gradient
 from slicebound.training.task import Task
 
 MODEL = mlp.build((4,), 3, [7, 7, 5])
@@ -94,7 +94,11 @@ def assert_matches_plain(make_task, recipe, **options):
             np.testing.assert_allclose(trained.residual[run], residual, atol=1e-7)
 
 
-@pytest.mark.parametrize("gradient", [choose_gradient, general_gradient])
+def by_products(model, like):
+    return MlpGradient(model).by_products
+
+
+@pytest.mark.parametrize("gradient", [choose_gradient, by_products, general_gradient])
 @pytest.mark.parametrize(
     "changes",
     [
@@ -175,5 +179,6 @@ def test_the_loop_stays_on_its_device(changes, gradient):
 @CUDA
 @pytest.mark.parametrize("gradient", [choose_gradient, general_gradient])
 def test_cuda_agrees_with_the_cpu(gradient):
-    cpu, cuda = (descend(task(device=on), BASE, torch.float64, gradient) for on in ("cpu", "cuda"))
+    cpu = descend(task(), BASE, torch.float64, general_gradient)
+    cuda = descend(task(device="cuda"), BASE, torch.float64, gradient)
     np.testing.assert_allclose(cuda.coordinates, cpu.coordinates, atol=1e-6)

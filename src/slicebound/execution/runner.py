@@ -21,7 +21,7 @@ from slicebound.jobs import STAGES, Context, Job, located
 from slicebound.records import Arrays, Progress, Settings
 from slicebound.store import artifact
 
-LIBRARIES = ("numpy", "scipy", "h5py", "torch")
+LIBRARIES = ("numpy", "scipy", "h5py", "torch", "llvmlite")
 PROGRESS_SECONDS = 15
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from slicebound.kernels.limits import suits_kernel
 from slicebound.optimizers import Adam
 from slicebound.tensors import product
 
@@ -55,6 +56,24 @@ class Critics:
         y holds the rows that belong to x, and then as many shuffled ones. With `decay`, a moving
         average replaces the batch's mean of exp T in the gradient's denominator.
         """
+        small = suits_kernel(y, *self.parameters.shape[1:], x.shape[-2])
+        (self.gradient_by_kernel if small else self.gradient_by_products)(x, y, decay)
+        self.optimizer.step(self.gradient, learning_rate)
+
+    def gradient_by_kernel(self, x: torch.Tensor, y: torch.Tensor, decay: float | None) -> None:
+        from slicebound.information.mine_kernel import critic_gradient
+        from slicebound.kernels import program
+
+        blend = [-math.inf, 0.0]
+        if self.log_average is None:
+            self.log_average = y.new_zeros(len(y), 1)
+        elif decay is not None:
+            blend = [math.log(decay), math.log1p(-decay)]
+        inputs = self.parameters, x.expand(len(y), -1, -1), y, y.new_tensor(blend)
+        tensors = (*inputs, self.log_average, self.gradient)
+        program.run(critic_gradient, *(tensor.numpy() for tensor in tensors))
+
+    def gradient_by_products(self, x: torch.Tensor, y: torch.Tensor, decay: float | None) -> None:
         batch = x.shape[-2]
         slope = self.scores(x, y)
         slope[:, batch:] = self._tilt(slope[:, batch:], decay)
@@ -71,7 +90,6 @@ class Critics:
         first = self.gradient[:, :-1]
         self.output_slot.copy_((first * self.parameters[:, :-1]).sum(dim=1, keepdim=True))
         first.mul_(self.output)
-        self.optimizer.step(self.gradient, learning_rate)
 
     def _tilt(self, shuffled: torch.Tensor, decay: float | None) -> torch.Tensor:
         if decay is None:

@@ -4,8 +4,10 @@ import copy
 from collections.abc import Callable
 from itertools import pairwise
 
+import numpy as np
 import torch
 
+from slicebound.kernels.limits import suits_kernel
 from slicebound.models.mlp import Mlp
 from slicebound.models.network import Network
 from slicebound.tensors import product
@@ -32,17 +34,29 @@ def general_gradient(model: Network, like: torch.Tensor) -> Gradient:
 
 
 class MlpGradient:
-    """The backward pass of a ReLU network, written out over reused buffers.
-
-    Activations are (members, units, batch), since products with thin outputs are slow.
-    The result is overwritten by the next call.
-    """
+    """The backward pass of a ReLU network, written out. The next call overwrites the result."""
 
     def __init__(self, model: Mlp) -> None:
         self.widths = model.widths
         self.buffers: dict[tuple[object, ...], torch.Tensor] = {}
 
     def __call__(self, weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        small = suits_kernel(weights, *self.widths, y.shape[1])
+        return (self.by_kernel if small else self.by_products)(weights, x, y)
+
+    def by_kernel(self, weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        from slicebound.kernels import program
+        from slicebound.training.mlp_kernel import mlp_gradient
+
+        gradient = self._buffer(("gradient",), weights, *weights.shape)
+        flat, inputs = (tensor.contiguous().numpy() for tensor in (weights, x.flatten(2)))
+        labels = np.arange(self.widths[-1])[:, None]
+        targets = np.ascontiguousarray(y.numpy()[:, None] == labels, flat.dtype)
+        program.run(mlp_gradient, flat, inputs, targets, gradient.numpy(), widths=self.widths)
+        return gradient
+
+    def by_products(self, weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        """Activations are (members, units, batch), since products with thin outputs are slow."""
         members, batch = y.shape
         layers = self._layers(weights)
         activations = [x.flatten(2).mT]

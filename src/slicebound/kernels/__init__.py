@@ -1,0 +1,1 @@
+"""Small numerical kernels, compiled for this processor and these shapes when first called."""

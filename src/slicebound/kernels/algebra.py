@@ -1,0 +1,70 @@
+"""Matrix operations inside a kernel, on matrices that fit the nearest caches."""
+
+import math
+from collections.abc import Iterator
+
+from slicebound.kernels.memory import Memory
+from slicebound.kernels.program import Program
+from slicebound.kernels.selection import AllRows, Selection
+from slicebound.kernels.values import Index, Row, Span, shuffle
+
+# More rows would run out of registers for their addresses.
+MOST_TILE_ROWS = 8
+
+
+def product(
+    program: Program,
+    left: Memory,
+    right: Memory,
+    rows: Selection | None = None,
+    terms: Selection | None = None,
+) -> Iterator[tuple[Index | int, Span, Row]]:
+    """left @ right as (row, columns, values), to be finished and stored while still in registers.
+
+    Only the selected `rows` of the result are given, and only the selected rows of `right` enter
+    the sums as `terms`. The rows of `right` must be contiguous.
+    """
+    (height, inner), width = left.shape, right.shape[1]
+    if right.shape[0] != inner:
+        raise IndexError(f"Cannot multiply shapes {left.shape} and {right.shape}.")
+    rows, terms = rows or AllRows(program, height), terms or AllRows(program, inner)
+    widest = _even(math.ceil(width / program.lanes), 4 if program.registers > 16 else 3)
+    for columns in program.spans(width, widest * program.lanes):
+        # The sums share the registers with one row of `right` and one number of `left`.
+        tallest = (program.registers - 1) // math.ceil(columns.size / program.lanes) - 1
+        for group in rows.groups(_even(height, min(tallest, MOST_TILE_ROWS))):
+            factors = [left[row] for row in group]
+            sums = [program.variable(columns.size) for _ in group]
+            for (term,) in terms.groups(1):
+                values = right[term, columns].read()
+                for own, total in zip(factors, sums, strict=True):
+                    total.write(total.read().plus_product(own[term].read(), values))
+            for row, total in zip(group, sums, strict=True):
+                yield row, columns, total.read()
+
+
+def transposed_copy(program: Program, source: Memory) -> Memory:
+    """The transpose of a matrix whose sides are multiples of the register, with contiguous rows."""
+    code, lanes = program.code, program.lanes
+    target = program.scratch(*source.shape[::-1])
+    woven = [lane + side for lane in range(lanes) for side in (0, lanes)]
+    for top in program.loop(source.shape[0], lanes):
+        for left in program.loop(source.shape[1], lanes):
+            block = source[Span(top, lanes), Span(left, lanes)]
+            rows = [block[place].read().pieces[0] for place in range(lanes)]
+            # Weaving the upper half of the rows into the lower, log₂(lanes) times, transposes.
+            for _ in range(lanes.bit_length() - 1):
+                rows = [
+                    shuffle(code, upper, lower, half)
+                    for upper, lower in zip(rows, rows[lanes // 2 :], strict=False)
+                    for half in (woven[:lanes], woven[lanes:])
+                ]
+            block = target[Span(left, lanes), Span(top, lanes)]
+            for place, row in enumerate(rows):
+                block[place] = Row(code, (row,))
+    return target
+
+
+def _even(total: int, most: int) -> int:
+    """The size that splits `total` into the fewest parts of at most `most`, as evenly as it can."""
+    return math.ceil(total / math.ceil(total / most))
