@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from support import generators, random_subspace
 
 from slicebound.data import two_gaussians
+from slicebound.errors import SliceboundError
 from slicebound.models.logistic import Logistic
 from slicebound.training import newton
 from slicebound.training.task import Task
@@ -27,16 +29,29 @@ def test_agrees_with_scikit_learn(n, d, mean, ridge):
         np.testing.assert_allclose(weights, other.fit(features, y).coef_[0], atol=1e-6)
 
 
-@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("scale", [1, 1e4, 1e6, 1e9])
+def test_separable_data_in_large_units_is_fitted_to_the_end(scale):
+    signed, ridge = scale * (np.random.default_rng(0).standard_normal((5, 40, 20)) + 0.4), 1e-3
+    weights = newton.fit(signed, ridge)
+    # The gradient is 0 where ridge·w is the mean of a·σ(−wᵀa).
+    pull = (signed * expit(-signed @ weights[:, :, None])).mean(axis=1)
+    np.testing.assert_allclose(pull / ridge, weights, atol=1e-4 * np.abs(weights).max())
+
+
+def test_features_that_drown_the_ridge_in_rounding_get_advice():
+    with pytest.raises(SliceboundError, match="Standardize the features"):
+        newton.fit(np.full((1, 4, 2), 2.0**40), 1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 2, 1e3])
 def test_a_long_step_ends_just_before_the_minimum_along_its_line(scale):
-    rng, ridge = np.random.default_rng(0), 1e-3
-    signed = rng.standard_normal((50, 3)) + 0.5
-    step = scale * signed.mean(axis=0)
-    shift = signed @ step
-    best = minimize_scalar(
-        lambda t: np.logaddexp(0, -t * shift).mean() + ridge / 2 * t**2 * step @ step
-    ).x
-    (size,) = newton._step_sizes(
-        np.zeros((1, 3)), np.zeros((1, 50)), step[None], shift[None], ridge
-    )
+    signed, ridge = np.random.default_rng(0).standard_normal((50, 3)) + 1, 0.1
+    start, step = -2 * np.ones(3), scale * signed.mean(axis=0)
+
+    def objective(size):
+        weights = start + size * step
+        return np.logaddexp(0, -signed @ weights).mean() + ridge / 2 * weights @ weights
+
+    best, margins, shift = minimize_scalar(objective).x, signed @ start, signed @ step
+    (size,) = newton._step_sizes(start[None], margins[None], step[None], shift[None], ridge)
     assert size == 1 if np.abs(shift).max() <= 1 else best / newton.STRETCH < size <= best

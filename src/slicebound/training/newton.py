@@ -14,6 +14,8 @@ STRETCH = 1.5
 MAX_STRETCHES = 90
 # Newton's decrement at which one more full step leaves an error near its square.
 TOLERANCE = 1e-13
+# On separable data the whole objective can be that small, so the margins must have settled too.
+SETTLED_SHIFT = 1e-3
 CACHED_NUMBERS = 2**17
 
 
@@ -46,12 +48,15 @@ def fit(signed: Array, ridge: float) -> Array:
         gradient = ridge * weights - (columns @ miss[:, :, None])[:, :, 0] / n
         curvature = (miss * (1 - miss) / n)[:, None]
         hessian = (columns * curvature) @ signed + ridge * np.eye(d)
-        step = -np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
+        try:
+            step = -np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
+        except np.linalg.LinAlgError:
+            break
         shift = (step[:, None] @ columns)[:, 0]
         decrement = -np.vecdot(gradient, step)
         size = _step_sizes(weights, margins, step, shift, ridge)[:, None]
         weights, margins = weights + size * step, margins + size * shift
-        going = decrement > TOLERANCE
+        going = (decrement > TOLERANCE) | (np.abs(shift).max(axis=1) > SETTLED_SHIFT)
         if not going.all():
             result[active] = weights
             active, weights, margins, columns, signed = (
@@ -60,8 +65,7 @@ def fit(signed: Array, ridge: float) -> Array:
         if not active.size:
             return result
     raise SliceboundError(
-        f"Logistic regression did not converge in {MAX_STEPS} steps. Raise model.ridge, or "
-        "standardize the features."
+        "Logistic regression did not converge. Standardize the features, or raise model.ridge."
     )
 
 
