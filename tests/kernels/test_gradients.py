@@ -33,8 +33,8 @@ def network(widths, batch, dtype):
     ("widths", "batch", "dtype"),
     [
         ((4, 100, 100, 3), 36, torch.float32),
-        ((19, 33, 1, 18), 67, torch.float64),
-        ((1, 2), 1, torch.float32),
+        ((19, 33, 21, 18), 67, torch.float64),
+        ((1, 1, 2), 1, torch.float32),
     ],
 )
 def test_a_networks_gradient(widths, batch, dtype):
@@ -79,12 +79,21 @@ def test_a_critics_gradient(d, q, hidden, batch, scale, dtype):
     np.testing.assert_allclose(critics.gradient, parameters.grad, atol=TOLERANCE[dtype] * scale**2)
 
 
+def test_a_constant_added_to_a_critics_scores_has_no_gradient():
+    x, y = normal(torch.float32, 3, 19, 2), torch.ones(3, 38, 1)
+    critics = Critics(generators(3), 2, 1, 5, x)
+    critics.on_x[:, :, 0], critics.on_y[:, :, 0], critics.output[:, :, 0] = 0, 1e5, 1
+    critics.gradient_by_kernel(x, y, None)
+    assert critics.y_slot[:, :, 0].abs().max() < 1e-5
+
+
 @pytest.mark.parametrize(
     ("widths", "batch", "dtype", "path"),
     [
         ((4, 256, 3), 256, torch.float32, "by_kernel"),
         ((4, 257, 3), 8, torch.float32, "by_products"),
         ((4, 8, 3), 257, torch.float32, "by_products"),
+        ((4,) * 10, 8, torch.float32, "by_products"),
         ((4, 8, 3), 8, torch.float16, "by_products"),
     ],
 )

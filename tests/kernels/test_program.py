@@ -89,6 +89,7 @@ def test_a_relu_lets_nan_through_both_ways():
         lambda program, x: x[0, Span(2, 3)],
         lambda program, x: [x[row] for row in program.loop(4)],
         lambda program, x: [x[row + 1] for row in program.loop(3)],
+        lambda program, x: [x[row + -1] for row in program.loop(3)],
         lambda program, x: x[0].matrix(2, 3),
         lambda program, x: x.transposed[0].read(),
         lambda program, x: x[0, 0].write(x[1].read()),

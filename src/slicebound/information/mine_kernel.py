@@ -62,10 +62,11 @@ def _tilt(scores: Memory, blend: Memory, log_average: Memory) -> None:
     (batch,), values = scores.shape, scores.read()
     top = values.max()
     odds = (values - top).exp()
-    log_mean = (odds.sum() / batch).log() + top
-    mixed = _log_add(log_mean + blend[1].read(), log_average.read() + blend[0].read())
-    log_average.write(mixed)
-    scores.write(odds * ((top - mixed).exp() / batch))
+    # Logarithms are taken from `top`, since adding it and taking it off again would lose digits.
+    log_mean = (odds.sum() / batch).log()
+    mixed = _log_add(log_mean + blend[1].read(), log_average.read() - top + blend[0].read())
+    log_average.write(mixed + top)
+    scores.write(odds / (mixed.exp() * batch))
 
 
 def _log_add(first: Row, second: Row) -> Row:

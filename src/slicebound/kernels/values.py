@@ -19,6 +19,8 @@ class Index:
     largest: int
 
     def __add__(self, step: int) -> "Index":
+        if step < 0:
+            raise IndexError("A step back could make an index negative.")
         return Index(self.code, self.code.add(self.value, INTEGER(step)), self.largest + step)
 
 

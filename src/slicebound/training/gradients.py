@@ -12,6 +12,9 @@ from slicebound.models.mlp import Mlp
 from slicebound.models.network import Network
 from slicebound.tensors import product
 
+# Each layer adds about half a second of compiling to every job.
+MOST_KERNEL_LAYERS = 8
+
 Gradient = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
 """Maps weights (members, D), x (members, batch, ...) and y (members, batch) to (members, D)."""
 
@@ -41,7 +44,8 @@ class MlpGradient:
         self.buffers: dict[tuple[object, ...], torch.Tensor] = {}
 
     def __call__(self, weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-        small = suits_kernel(weights, *self.widths, y.shape[1])
+        shallow = len(self.widths) - 1 <= MOST_KERNEL_LAYERS
+        small = shallow and suits_kernel(weights, *self.widths, y.shape[1])
         return (self.by_kernel if small else self.by_products)(weights, x, y)
 
     def by_kernel(self, weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:

@@ -1,8 +1,9 @@
 """The gradient of a small ReLU network as a kernel, which takes one member at a time.
 
 A member's weights and activations then stay in the nearest caches from its first layer to its last
-gradient, and biases and ReLUs are applied in registers. A unit that is off for the whole batch adds
-exactly 0 to every sum, so only the others, the live units, are visited. On Iris that is two thirds.
+gradient, and biases and ReLUs are applied in registers. While the weights are finite, a unit that
+is off for the whole batch adds exactly 0 to every sum. So only the others, the live units, are
+visited: about two thirds on Iris.
 """
 
 from itertools import pairwise
