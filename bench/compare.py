@@ -2,7 +2,10 @@
 
 import argparse
 import resource
+import time
+from collections.abc import Callable
 from functools import partial
+from unittest.mock import patch
 
 import baselines
 import numpy as np
@@ -12,6 +15,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from timing import interleaved
 
 from slicebound.information.mine import CPU_CHUNK
+from slicebound.kernels import limits, processor
 from slicebound.projections import kronecker
 from slicebound.training import descent, newton
 
@@ -29,17 +33,38 @@ def matrix_peak(rounds: int) -> float:
     return max(speeds.values())
 
 
+def uncompiled(work: Callable[[], object]) -> Callable[[], object]:
+    """The same work by batched matrix products, as larger shapes get it."""
+    return patch.object(limits, "LARGEST_SIDE", 0)(lambda: work())
+
+
+def compiling() -> None:
+    """What a job's first steps cost beyond later ones."""
+    task, (x, ys) = workloads.iris_task(10, 100), workloads.mine_inputs(10, CPU_CHUNK)
+    works = {
+        "training": partial(descent.descend, task, descent.Recipe(1, 64, 0.1)),
+        "MINE": partial(workloads.run_mine, x, ys, 1),
+    }
+    for name, work in works.items():
+        uncompiled(work)()
+        started = time.process_time()
+        work()
+        first = time.process_time() - started
+        print(f"Compiling for {name}: {first - interleaved({name: work}, 1)[name]:.1f} s")
+
+
 def training(d: int, rounds: int) -> tuple[dict[str, float], float]:
     """Seconds for one step of one member, and its FLOP: Θ both ways, and 3 passes at 50 points."""
     epochs, task = 25, workloads.iris_task(d, 100)
     theta = torch.tensor(task.subspace.factors["theta"])
     x, y = torch.tensor(task.samples.x).float(), torch.tensor(task.samples.y).long()
-    members = {"slicebound": 100, "one at a time": 5, "vmap": 100}
+    members = {"slicebound": 100, "one at a time": 5, "vmap": 100, "uncompiled": 100}
     rivals = {
         "slicebound": partial(descent.descend, task, descent.Recipe(epochs, 64, 0.1)),
         "one at a time": partial(baselines.train_one_at_a_time, theta, x[:5], y[:5], epochs),
         "vmap": partial(baselines.train_with_vmap, theta, x, y, epochs),
     }
+    rivals["uncompiled"] = uncompiled(rivals["slicebound"])
     seconds = interleaved(rivals, rounds)
     each = {name: seconds[name] / (members[name] * 2 * epochs) for name in seconds}
     return each, 4 * SIZE * d + 6 * SIZE * 50
@@ -48,12 +73,13 @@ def training(d: int, rounds: int) -> tuple[dict[str, float], float]:
 def mine(d: int, rounds: int) -> tuple[dict[str, float], float]:
     """Seconds for one step of one critic, and its FLOP, with w′ multiplied once for both rows."""
     epochs, (x, ys) = 40, workloads.mine_inputs(d, CPU_CHUNK)
-    critics = {"slicebound": CPU_CHUNK, "one at a time": 2}
+    critics = {"slicebound": CPU_CHUNK, "one at a time": 2, "uncompiled": CPU_CHUNK}
     tensors = torch.tensor(x), torch.tensor(ys[:2])
     rivals = {
         "slicebound": partial(workloads.run_mine, x, ys, epochs),
         "one at a time": partial(baselines.mine_one_at_a_time, *tensors, epochs),
     }
+    rivals["uncompiled"] = uncompiled(rivals["slicebound"])
     seconds = interleaved(rivals, rounds)
     each = {name: seconds[name] / (critics[name] * 8 * epochs) for name in seconds}
     return each, 4 * 62.5 * 100 * (d + 2 * 8)
@@ -97,6 +123,9 @@ def main(rounds: int) -> None:
     for library in threadpool_info():
         if library["user_api"] == "blas" and "numpy" in library["filepath"]:
             print(f"NumPy's BLAS: {library['internal_api']}, {library.get('architecture')} kernels")
+    host = processor.host()
+    print(f"Our kernels: {host.name}, {8 * host.register_bytes}-bit registers")
+    compiling()
     peak = matrix_peak(rounds)
     for title, measure in (("Iris steps", training), ("MINE steps", mine)):
         results = []

@@ -36,12 +36,18 @@ def measure(experiment: dict[str, object]) -> tuple[float, int]:
     return sum(one["cpu_seconds"] for one in used), used[-1]["peak_mb"]
 
 
+def measure_compiled(experiment: dict[str, object]) -> tuple[float, int]:
+    """The same once the kernel is compiled: that fixed cost would flatter the ratios."""
+    measure(BASE)
+    return measure(experiment)
+
+
 def main() -> None:
     keys = ("runs_per_projection", "n", "num_projections")
     sizes = [BASE, *(BASE | {key: 10 * BASE[key]} for key in keys)]
     # A process for each size, since peak memory never falls.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        (base, base_mb), *grown = pool.map(measure, sizes)
+        (base, base_mb), *grown = pool.map(measure_compiled, sizes)
     for key, (seconds, megabytes) in zip(keys, grown, strict=True):
         print(f"10× {key}: {seconds / base:.1f}× the time, {megabytes} MB against {base_mb} MB")
 
