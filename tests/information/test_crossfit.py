@@ -51,6 +51,11 @@ def test_gaussian_mean(d, n, sigma, share):
     assert np.mean([one.value for one in result.by_index]) == pytest.approx(result.pooled.value)
 
 
+@pytest.mark.parametrize("n", [2, 3, 5])
+def test_several_nats_are_not_lost_to_one_rare_fresh_point(n):
+    assert_within(run(gaussian(20, n, dim=20)), 10 * np.log(n / (n - 1)), 1 / 3)
+
+
 def test_logistic_regression_is_near_its_asymptotic_value():
     source = two_gaussians.build(0, 100, 20, 1, 2)
     pooled = run(ensemble(source, logistic.Logistic(20, 1e-3), newton, 2, 100)).pooled

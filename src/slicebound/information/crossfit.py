@@ -8,6 +8,9 @@ Run r scores
 the bound of Nguyen, Wainwright and Jordan, where a_r = log mean exp T(r, ·) is taken from
 separate fresh points, or exactly from a table. Whatever the critic, the score's expectation is
 at most the information, and the scatter between runs gives a standard error.
+
+T − a_r is capped at log m, for m fresh points. That is one more critic, so the bound still holds,
+and no single fresh point can take more than 1 from its run's score.
 """
 
 from collections.abc import Iterator
@@ -87,6 +90,7 @@ def _examples(design: Design, features: Array, positives: Array) -> Examples:
 def _scores(design: Design, critic: Array, positives: Array, fixed_design: bool) -> Array:
     """Each run's score for each index, (runs, n), from the critic's values (runs, width)."""
     critic = critic - np.log(np.exp(critic[:, design.normalizers]).mean(axis=1, keepdims=True))
+    critic = np.minimum(critic, np.log(critic[:, design.negatives].shape[1]))
     fresh = np.exp(critic[:, design.negatives])
     slots = positives.shape[1] if fixed_design else 1
     fresh_mean = fresh.reshape(len(fresh), -1, slots).mean(axis=1)
