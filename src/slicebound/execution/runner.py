@@ -1,5 +1,6 @@
 """Run one job: check its code, call its stage, and store the result."""
 
+import gc
 import os
 import platform
 import resource
@@ -74,7 +75,21 @@ def run_job(request: Settings, log: str, local_gpus: int = 0) -> None:
         devices.own_gpu(local_gpus) if shares_gpus else nullcontext(),
     ):
         print(f"{title} -> {job.name}")
+        _import_for_good(job)
         compute(job, Path(request["store"]), _reporter(title, console))
+
+
+def _import_for_good(job: Job) -> None:
+    """Hide the libraries from the garbage collector, whose passes double the cost of torch's.
+
+    It would search their objects again and again while they load, and once more at exit.
+    """
+    job.check_unchanged()
+    gc.disable()
+    for module in job.modules:
+        import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
 @contextmanager
