@@ -56,6 +56,12 @@ def test_several_nats_are_not_lost_to_one_rare_fresh_point(n):
     assert_within(run(gaussian(20, n, dim=20)), 10 * np.log(n / (n - 1)), 1 / 3)
 
 
+def test_the_estimate_levels_off_at_the_logarithm_of_the_fresh_points():
+    # The truth is 69 nats.
+    pooled = run(gaussian(200, 2, dim=200, runs=200)).pooled
+    assert pooled.value == pytest.approx(np.log(128), abs=1)
+
+
 def test_logistic_regression_is_near_its_asymptotic_value():
     source = two_gaussians.build(0, 100, 20, 1, 2)
     pooled = run(ensemble(source, logistic.Logistic(20, 1e-3), newton, 2, 100)).pooled

@@ -9,8 +9,9 @@ the bound of Nguyen, Wainwright and Jordan, where a_r = log mean exp T(r, ·) is
 separate fresh points, or exactly from a table. Whatever the critic, the score's expectation is
 at most the information, and the scatter between runs gives a standard error.
 
-T − a_r is capped at log m, for m fresh points. That is one more critic, so the bound still holds,
-and no single fresh point can take more than 1 from its run's score.
+T − a_r is capped at log m, where m points enter the mean of exp. That is one more critic, so the
+bound still holds, and none of those points can take more than 1 from its run's pooled score.
+The estimate then levels off near log m.
 """
 
 from collections.abc import Iterator
