@@ -38,9 +38,31 @@ def test_separable_data_in_large_units_is_fitted_to_the_end(scale):
     np.testing.assert_allclose(pull / ridge, weights, atol=1e-4 * np.abs(weights).max())
 
 
-def test_features_that_drown_the_ridge_in_rounding_get_advice():
+@pytest.mark.parametrize("n", [3, 10, 50])
+@pytest.mark.parametrize("unit", [1e5, 1e9, 1e11])
+@pytest.mark.parametrize("large", [1, 3])
+def test_columns_in_large_units_may_be_mixed_into_every_coordinate(n, unit, large):
+    rng, ridge = np.random.default_rng(0), 1e-3
+    plain = rng.standard_normal((100, n, 5)) + 0.4
+    units = np.where(np.arange(5) < large, unit, 1)
+    rotation = random_subspace(5, 5).factors["theta"]
+    weights = newton.fit((plain * units) @ rotation, ridge) @ rotation.T * units
+    # Back in plain units the gradient is 0, to the digits that the mixture kept of small columns.
+    pull = (plain * expit(-plain @ weights[:, :, None])).mean(axis=1)
+    np.testing.assert_allclose(pull, ridge * weights / units**2, atol=1e-13 * unit)
+
+
+def test_a_run_in_large_units_leaves_the_others_alone():
+    signed = np.random.default_rng(0).standard_normal((3, 20, 4)) + 0.4
+    signed[1] *= 1e9
+    alone = [newton.fit(one[None], 1e-3)[0] for one in signed]
+    np.testing.assert_array_equal(newton.fit(signed, 1e-3), alone)
+
+
+def test_a_fit_that_does_not_converge_gets_advice(monkeypatch):
+    monkeypatch.setattr(newton, "MAX_STEPS", 1)
     with pytest.raises(SliceboundError, match="Standardize the features"):
-        newton.fit(np.full((1, 4, 2), 2.0**40), 1e-3)
+        newton.fit(np.ones((1, 4, 2)), 1e-3)
 
 
 @pytest.mark.parametrize("scale", [1e-3, 2, 1e3])

@@ -1,5 +1,6 @@
 """Ridge logistic regression by damped Newton steps, batched over runs in float64."""
 
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -16,6 +17,8 @@ MAX_STRETCHES = 90
 TOLERANCE = 1e-13
 # On separable data the whole objective can be that small, so the margins must have settled too.
 SETTLED_SHIFT = 1e-3
+# Beyond this ratio of a squared feature to the ridge, the Hessian's small directions lose digits.
+ILL_CONDITIONED = 1e10
 CACHED_NUMBERS = 2**17
 
 
@@ -39,6 +42,37 @@ def fit(signed: Array, ridge: float) -> Array:
     `signed` (runs, n, d) holds a_i = y_i·x_i with y = ±1. A run stops when it has converged, so
     its result does not depend on the others. Returns (runs, d).
     """
+    large = np.abs(signed).max(axis=(1, 2)) > np.sqrt(ILL_CONDITIONED * ridge)
+    if not large.any():
+        return _minimize(signed, ridge, _solve)
+    weights = np.empty((len(signed), signed.shape[2]))
+    weights[~large] = _minimize(signed[~large], ridge, _solve)
+    # Θ spreads one column in large units, such as a timestamp, over every coordinate. Turning to
+    # the principal axes gathers it in one again, and leaves the penalty as it is.
+    axes = np.linalg.svd(np.linalg.qr(signed[large], mode="r")).Vh
+    turned = _minimize(signed[large] @ axes.mT, ridge, _solve_by_roots)
+    weights[large] = (turned[:, None] @ axes)[:, 0]
+    return weights
+
+
+def _solve(signed: Array, columns: Array, curvature: Array, ridge: float, right: Array) -> Array:
+    """H⁻¹·right, for the Hessian H = Σ curvature_i a_i a_iᵀ + ridge·I."""
+    hessian = (columns * curvature[:, None]) @ signed + ridge * np.eye(signed.shape[2])
+    return np.linalg.solve(hessian, right)
+
+
+def _solve_by_roots(
+    signed: Array, columns: Array, curvature: Array, ridge: float, right: Array
+) -> Array:
+    """The same from a triangular root of H, which loses half as many digits."""
+    runs, _, d = signed.shape
+    penalty = np.broadcast_to(np.sqrt(ridge) * np.eye(d), (runs, d, d))
+    rows = np.concatenate([signed * np.sqrt(curvature)[:, :, None], penalty], axis=1)
+    root = cast(Array, np.linalg.qr(rows, mode="r"))
+    return np.linalg.solve(root, np.linalg.solve(root.mT, right))
+
+
+def _minimize(signed: Array, ridge: float, solve: Callable[..., Array]) -> Array:
     runs, n, d = signed.shape
     columns = np.ascontiguousarray(signed.transpose(0, 2, 1))
     result, active = np.empty((runs, d)), np.arange(runs)
@@ -46,10 +80,9 @@ def fit(signed: Array, ridge: float) -> Array:
     for _ in range(MAX_STEPS):
         miss = _miss(margins)
         gradient = ridge * weights - (columns @ miss[:, :, None])[:, :, 0] / n
-        curvature = (miss * (1 - miss) / n)[:, None]
-        hessian = (columns * curvature) @ signed + ridge * np.eye(d)
+        curvature = miss * (1 - miss) / n
         try:
-            step = -np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
+            step = -solve(signed, columns, curvature, ridge, gradient[:, :, None])[:, :, 0]
         except np.linalg.LinAlgError:
             break
         shift = (step[:, None] @ columns)[:, 0]
