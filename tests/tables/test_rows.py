@@ -192,6 +192,11 @@ def test_vacuous_means_the_whole_range_or_no_better_than_a_constant(name, mi, fl
     assert bounds_of(make_cell(about=study(rows=None), fit=estimate(mi)))[name]["flag"] == flag
 
 
+def test_rounding_raises_no_flag():
+    cell = make_cell(0.3, 0.1 + 0.2, fit=estimate([[-3e-17], [3e-17]], control=8e-17))
+    assert [row["flag"] for row in information_rows(cell)] == ["", ""]
+
+
 def test_a_diverged_run_is_counted_kept_and_flagged_everywhere():
     diverged = np.arange(8).reshape(2, 4) == 7
     cell = make_cell(1.0 * diverged, 1.0 * diverged, more={"diverged": diverged}, fit=estimate(0.1))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from slicebound.figures.results import CELL, Results, flags_of
 from slicebound.records import Settings
+from slicebound.tables.information import ROUNDING
 
 WIDTH = 100
 MOST_ROWS = 24
@@ -27,7 +28,7 @@ MEANINGS = {
     "below_floor": "the estimate is too small to explain the measured gap",
     "above_ceiling": "the estimate is more than any learner could reveal of this table",
     "vacuous": "the bound says nothing",
-    "diverged": "some runs ended with non-finite weights, and count as wrong everywhere",
+    "diverged": "some runs ended with non-finite weights; unless quantized, they are always wrong",
 }
 
 
@@ -77,7 +78,7 @@ def _legend(results: Results) -> Iterator[str]:
 
 def _shortfalls(results: Results) -> Iterator[str]:
     bounds = _headlines(results).merge(results.risks[[*PREDICTOR, "gap"]], on=list(PREDICTOR))
-    short = bounds[(bounds["guarantee"] == "estimate") & (bounds["value"] < bounds["gap"])]
+    short = bounds[(bounds["guarantee"] == "estimate") & _below(bounds["value"], bounds["gap"])]
     if len(short):
         yield (
             f"bound({', '.join(short['estimator'].unique())}) falls below the measured gap in "
@@ -93,7 +94,7 @@ def _choices(results: Results) -> Iterator[str]:
     )
     # A bound must not win by being wrong, or by having seen held-out losses.
     bounds["doubtful"] = bounds["flag"].str.contains("clipped|spurious|below_floor") | (
-        (bounds["value"] < bounds["test_risk"]) & (bounds["guarantee"] == "estimate")
+        _below(bounds["value"], bounds["test_risk"]) & (bounds["guarantee"] == "estimate")
     )
     bounds["held_out"] = bounds["bound"] == HELD_OUT
     for n, risks in results.risks_of("trained", "zero_one").groupby("n"):
@@ -120,7 +121,7 @@ def _lowest(bound: pd.Series) -> str:
     about = [bound["bound"], bound["estimator"], bound["guarantee"], bound["flag"]]
     about += [f"{bound['predictor']} model"] * (bound["predictor"] != "trained")
     about += ["uses held-out losses"] * int(bound["held_out"])
-    about += ["below the measured test risk"] * int(bound["value"] < bound["test_risk"])
+    about += ["below the measured test risk"] * int(_below(bound["value"], bound["test_risk"]))
     described = ", ".join(filter(None, about))
     return f"lowest risk bound {bound['value']:.4f} at {_where(bound)} ({described})"
 
@@ -151,6 +152,10 @@ def _flags(results: Results) -> Iterator[str]:
         names = {*sources, *unused[flags_of(unused, flag)]["estimator"]} - {""}
         if names or flags_of(results.risks, flag).any():
             yield f"[{flag}] {', '.join(sorted(names))}{': ' * bool(names)}{meaning}."
+
+
+def _below(bound: pd.Series | float, measured: pd.Series | float) -> pd.Series | bool:
+    return bound < measured - ROUNDING
 
 
 def _where(row: pd.Series) -> str:

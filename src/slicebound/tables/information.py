@@ -14,6 +14,8 @@ from slicebound.tables.intervals import standard_errors
 FLAGS = ("clipped", "spurious", "below_floor", "above_ceiling", "vacuous", "diverged")
 # How many standard errors make a difference clear.
 CLEARLY = 3
+# Constant losses give values and errors that are 0 but for rounding.
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,10 @@ def bracket(cell: Cell, label: str, pooled: bool) -> Bracketed:
     ceiling = np.nan
     if cell.study.has_population and cell.study.rows is not None:
         ceiling = information_ceiling(cell.study.rows, cell.n, cell.study.sampling == "iid")
-    error = np.nan_to_num(stderr)
+    error, control_error = (np.fmax(part, ROUNDING) for part in (stderr, control_stderr))
     flags = {
-        "clipped": mi < 0,
-        "spurious": (control > CLEARLY * np.nan_to_num(control_stderr)) & (control >= mi / 2),
+        "clipped": mi < -ROUNDING,
+        "spurious": (control > CLEARLY * control_error) & (control >= mi / 2),
         "below_floor": mi < floor - CLEARLY * np.hypot(error, floor_error),
         "above_ceiling": mi > ceiling + CLEARLY * error,
         "diverged": cell.runs["diverged"][: len(mi)].any(axis=1, keepdims=True),
