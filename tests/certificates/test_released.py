@@ -1,0 +1,38 @@
+"""What release 0.2.0 stored keeps opening, checking and predicting. Never regenerate it.
+
+It has a certificate of each kind, and four on files that are read otherwise today.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import yaml
+
+import slicebound
+from slicebound import cli
+from slicebound.reader import read_ensemble
+
+KEPT = Path(__file__).parents[1] / "store/version_1_certified"
+EXPERIMENTS = yaml.safe_load((KEPT / "study.yaml").read_text())["experiments"]
+PREDICTIONS = json.loads((KEPT / "predictions.json").read_text())
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_a_certificate_is_confirmed_and_predicts_as_it_did(name):
+    folder, data = KEPT / "results" / name / "certificate", KEPT / EXPERIMENTS[name]["data"]["path"]
+    assert slicebound.check(folder, data).flags == []
+    assert slicebound.load_model(folder).predict(data) == PREDICTIONS[name]
+
+
+def test_the_store_and_the_results_open(project):
+    shutil.copytree(KEPT, project, dirs_exist_ok=True)
+    assert cli.main(["verify"]) == 0
+    for kind in ("occam", "pac_bayes", "holdout", "holdout_test"):
+        assert kind in set(slicebound.load(f"results/{kind}").bounds["bound"])
+    ensemble = read_ensemble("results/holdout", "full", 72)
+    sample = ensemble.samples[0]
+    predicted = ensemble.member(0)(torch.tensor(sample.x).float()).argmax(dim=1).numpy()
+    assert (predicted != sample.y).tolist() == ensemble.train_loss[0].tolist()
