@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from slicebound.config import load
-from slicebound.pipeline.plan.build import build_plan
+from slicebound.plan.build import build_plan
 from slicebound.store import lineage
 
 

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn import datasets
 
-from slicebound.certify.candidates import Task
-from slicebound.certify.run import choose, config_for
-from slicebound.pipeline.plan.build import Plan
-from slicebound.pipeline.runner import compute
+from slicebound.cli.certify.candidates import Task
+from slicebound.cli.certify.run import choose, config_for
+from slicebound.execution.runner import compute
+from slicebound.plan.build import Plan
 from slicebound.records import Settings
 
 # A scaling that certificates on the training rows allow. Pixels are known to run from 0 to 16.

@@ -15,11 +15,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from timing import interleaved
 
 from slicebound.information.mine import CPU_CHUNK
-from slicebound.kernels import availability, processor
+from slicebound.kernels import availability
+from slicebound.kernels.compiler import processor
 from slicebound.models.network import Network
 from slicebound.projections import kronecker
 from slicebound.records import Points
-from slicebound.training import descent, newton
+from slicebound.training import descent
+from slicebound.training.learners import newton
 
 PAPER_D = (5, 10, 15, 20, 50, 100)
 SIZE = 10_903

@@ -13,7 +13,8 @@ from unittest.mock import patch
 import numpy as np
 
 from slicebound import information
-from slicebound.data import finite, gaussian_mean, two_gaussians
+from slicebound.data import finite
+from slicebound.data.synthetic import gaussian_mean, two_gaussians
 from slicebound.information import crossfit, ksg
 from slicebound.information.ensemble import Ensemble, EnsembleEstimate
 from slicebound.information.exact import gaussian_mean_information
@@ -22,8 +23,8 @@ from slicebound.projections import haar
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Estimate
 from slicebound.seeding import Streams
-from slicebound.training import mean as averaging
-from slicebound.training import newton
+from slicebound.training.learners import mean as averaging
+from slicebound.training.learners import newton
 from slicebound.training.task import Task
 
 # Problem, d, n, runs, and the seed of each replication.

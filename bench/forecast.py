@@ -15,11 +15,11 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from slicebound.config.load import read_file, validate
-from slicebound.pipeline.follow.pace import slowness
-from slicebound.pipeline.jobs import Job
-from slicebound.pipeline.plan.build import build_plan
-from slicebound.pipeline.runner import compute
-from slicebound.pipeline.warm.jobs import imported_ahead
+from slicebound.execution.follow.pace import slowness
+from slicebound.execution.jobs import Job
+from slicebound.execution.runner import compute
+from slicebound.execution.warm.jobs import imported_ahead
+from slicebound.plan.build import build_plan
 from slicebound.registry import STAGES
 from slicebound.store import artifact
 

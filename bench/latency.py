@@ -16,7 +16,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from slicebound.pipeline.follow import events, journal
+from slicebound.execution.follow import events
+from slicebound.pipeline import journal
 
 STUDY = {
     "data": "wine",

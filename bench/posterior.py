@@ -14,8 +14,8 @@ from torch.func import functional_call, grad, vmap
 from torch.nn.functional import cross_entropy
 from user_models import iris_network
 
-from slicebound.training.posterior import PosteriorTerms
-from slicebound.training.posterior_descent import learn_posterior
+from slicebound.training.learners.posterior.descent import learn_posterior
+from slicebound.training.learners.posterior.learner import PosteriorTerms
 from slicebound.training.recipe import Recipe
 
 MEMBERS, STEPS, PRIOR_SCALE = 50, 20, 4.0

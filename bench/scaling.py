@@ -7,8 +7,8 @@ from contextlib import redirect_stdout
 from multiprocessing import get_context
 
 from slicebound.config.load import validate
-from slicebound.pipeline.plan.build import build_plan
-from slicebound.pipeline.runner import compute
+from slicebound.execution.runner import compute
+from slicebound.plan.build import build_plan
 from slicebound.store import artifact
 
 BASE = {

@@ -6,9 +6,11 @@ import numpy as np
 import torch
 
 from slicebound import seeding
-from slicebound.data import bundled, finite, two_gaussians
+from slicebound.data import bundled, finite
+from slicebound.data.synthetic import two_gaussians
 from slicebound.information import mine
-from slicebound.models import convnet, custom, logistic, mlp
+from slicebound.models import convnet, logistic, mlp
+from slicebound.models.custom import module as custom
 from slicebound.projections import haar
 from slicebound.projections.subspace import Subspace
 from slicebound.training.task import Task

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 sys.path.append(snakemake.params.package_root)
-from slicebound.pipeline.follow.partial import withdraw
-from slicebound.pipeline.publish import export
+from slicebound.results.partial import withdraw
+from slicebound.results.publish import export
 
 export(
     snakemake.params.snapshot,

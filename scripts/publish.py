@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 sys.path.append(snakemake.params.package_root)
-from slicebound.pipeline.follow.partial import withdraw
-from slicebound.pipeline.publish import publish_all
+from slicebound.results.partial import withdraw
+from slicebound.results.publish import publish_all
 
 publish_all(snakemake.params.snapshot, snakemake.params.results, snakemake.log[0])
 for name in snakemake.params.experiments:

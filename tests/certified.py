@@ -8,7 +8,8 @@ import pandas as pd
 from support import config, run_here
 
 from slicebound.certificates import folder
-from slicebound.pipeline import probe, typed_json
+from slicebound.execution import typed_json
+from slicebound.plan.probe import answers as probe
 
 FOLDER = Path("results/e/certificate")
 HOLDOUT = {
@@ -42,7 +43,7 @@ def probe_here(monkeypatch):
         answer = probe.answer(typed_json.decode(probe.Request, typed_json.encode(request)))
         return typed_json.decode(probe.Answer, json.loads(json.dumps(typed_json.encode(answer))))
 
-    monkeypatch.setattr("slicebound.pipeline.plan.probing.ask", ask)
+    monkeypatch.setattr("slicebound.plan.probing.ask", ask)
 
 
 def run(monkeypatch, data=None, top=None, **changes):

@@ -11,11 +11,11 @@ import yaml
 
 from slicebound.config.load import validate
 from slicebound.data import bundled, finite
-from slicebound.pipeline.plan.build import build_plan
-from slicebound.pipeline.publish import publish
-from slicebound.pipeline.runner import compute
+from slicebound.execution.runner import compute
+from slicebound.plan.build import build_plan
 from slicebound.projections import haar
 from slicebound.projections.subspace import Subspace
+from slicebound.results.publish import publish
 
 ROOT = Path(__file__).parents[1]
 TABLES = ("risks", "projections", "information", "bounds")

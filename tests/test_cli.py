@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from slicebound import cli
-from slicebound.pipeline.launch import Outcome
+from slicebound.execution.launch import Outcome
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def started(monkeypatch):
     monkeypatch.setenv("SLICEBOUND_WARM", "0")
     monkeypatch.setattr("slicebound.pipeline.adapter.run_snakemake", given.extend)
     monkeypatch.setattr(
-        "slicebound.commands.run.launch", lambda words, *_, **__: given.extend(words) or Outcome(0)
+        "slicebound.cli.run.launch", lambda words, *_, **__: given.extend(words) or Outcome(0)
     )
     return given
 

@@ -12,14 +12,14 @@ import numpy as np
 from slicebound.config.sweep import is_text_of
 from slicebound.data.text import unpacked
 from slicebound.errors import InputError
+from slicebound.execution.jobs import UserFiles, changed_files
+from slicebound.execution.loaded_code import LoadedCode
+from slicebound.execution.recipes import read_spec
 from slicebound.models.model import Model
 from slicebound.models.posterior import Posterior
-from slicebound.pipeline.jobs import UserFiles, changed_files
-from slicebound.pipeline.loaded_code import LoadedCode
-from slicebound.pipeline.manifest import Manifest, PublishedVariant
-from slicebound.pipeline.recipes import read_spec
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Arrays, Points, Settings
+from slicebound.results.manifest import Manifest, PublishedVariant
 from slicebound.stages import evaluate_ensemble, train_ensemble
 from slicebound.stages.problem import Problem
 from slicebound.store import artifact

@@ -30,10 +30,10 @@ PARTS: dict[str, dict[str, str]] = {
         "wine": "slicebound.data.bundled",
         "breast_cancer": "slicebound.data.bundled",
         "diabetes": "slicebound.data.bundled",
-        "table": "slicebound.data.table",
+        "table": "slicebound.data.table.reader",
         "arrays": "slicebound.data.arrays",
-        "idx": "slicebound.data.idx",
-        "images": "slicebound.data.images",
+        "idx": "slicebound.data.images.idx",
+        "images": "slicebound.data.images.reader",
     },
     # build(device, **settings) -> Encoder
     "features": {
@@ -44,10 +44,10 @@ PARTS: dict[str, dict[str, str]] = {
     # build(seed, n, **settings) -> Source
     "source": {
         "finite": "slicebound.data.finite",
-        "gaussian_mean": "slicebound.data.gaussian_mean",
-        "linear_regression": "slicebound.data.linear_regression",
-        "two_gaussians": "slicebound.data.two_gaussians",
-        "custom": "slicebound.data.custom",
+        "gaussian_mean": "slicebound.data.synthetic.gaussian_mean",
+        "linear_regression": "slicebound.data.synthetic.linear_regression",
+        "two_gaussians": "slicebound.data.synthetic.two_gaussians",
+        "custom": "slicebound.data.synthetic.custom",
     },
     # build(input_shape, classes, **settings) -> Model
     "model": {
@@ -57,7 +57,7 @@ PARTS: dict[str, dict[str, str]] = {
         "mlp": "slicebound.models.mlp",
         "zero_shot": "slicebound.models.zero_shot",
         "convnet": "slicebound.models.convnet",
-        "custom": "slicebound.models.custom",
+        "custom": "slicebound.models.custom.module",
     },
     # sample(rng, size, d) -> factors, and build(factors, size, d, xp) -> Projection
     "projection": {
@@ -81,13 +81,13 @@ PARTS: dict[str, dict[str, str]] = {
     },
     # build(**options) -> Learner
     "learner": {
-        "mean": "slicebound.training.mean",
-        "linear": "slicebound.training.least_squares",
-        "logistic": "slicebound.training.newton",
-        "network": "slicebound.training.network",
-        "posterior": "slicebound.training.posterior",
-        "noisy_mean": "slicebound.training.noisy_mean",
-        "principal": "slicebound.training.principal",
+        "mean": "slicebound.training.learners.mean",
+        "linear": "slicebound.training.learners.least_squares",
+        "logistic": "slicebound.training.learners.newton",
+        "network": "slicebound.training.learners.network",
+        "posterior": "slicebound.training.learners.posterior.learner",
+        "noisy_mean": "slicebound.training.learners.noisy_mean",
+        "principal": "slicebound.training.learners.principal.learner",
     },
     # estimate_ensemble(ensemble, indices, progress, **settings) -> EnsembleEstimate, or
     # estimate_ensembles, which takes and yields several

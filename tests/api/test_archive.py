@@ -13,8 +13,8 @@ from support import compute_missing, plan_of
 
 from slicebound import cli
 from slicebound.config.load import read_file
-from slicebound.pipeline.publish import publish_plan
 from slicebound.reader import read_ensemble
+from slicebound.results.publish import publish_plan
 from slicebound.store import maintenance
 
 SMALL = {"d": [2, 3], "n": 10, "num_projections": 1, "runs_per_projection": 8}

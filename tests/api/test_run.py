@@ -19,7 +19,7 @@ from torch import nn
 
 import slicebound
 from slicebound.config.load import read_file
-from slicebound.pipeline.publish import publish_plan
+from slicebound.results.publish import publish_plan
 
 X, Y = load_iris(return_X_y=True)
 FRAME = pd.DataFrame(X, columns=[*"abcd"], index=np.arange(150)[::-1])

@@ -17,8 +17,8 @@ from sklearn.datasets import load_digits
 from support import ROOT, compute_missing, plan_of
 
 import slicebound
-from slicebound.certify import candidates
 from slicebound.cli import main
+from slicebound.cli.certify import candidates
 from slicebound.config.load import read_file
 from slicebound.errors import InputError
 
@@ -28,7 +28,9 @@ def certify(project, monkeypatch, capsys):
     """The command, with its jobs in this process. It returns what was printed."""
     probe_here(monkeypatch)
     monkeypatch.setattr(candidates, "FEWEST_STEPS", 100)
-    monkeypatch.setattr("slicebound.certify.run._snakemake", lambda plan, *_: compute_missing(plan))
+    monkeypatch.setattr(
+        "slicebound.cli.certify.run._snakemake", lambda plan, *_: compute_missing(plan)
+    )
 
     def command(*arguments):
         assert main(["certify", "--out", "out", *arguments]) == 0

@@ -15,11 +15,11 @@ from scipy.stats import binom
 from support import compute_missing, config, plan_of
 
 from slicebound.certificates.model import load_model
-from slicebound.certify import candidates
-from slicebound.certify.run import choose, config_for
-from slicebound.pipeline.publish import replace_folder
-from slicebound.pipeline.recipes import read_spec
+from slicebound.cli.certify import candidates
+from slicebound.cli.certify.run import choose, config_for
+from slicebound.execution.recipes import read_spec
 from slicebound.records import Points
+from slicebound.results.publish import replace_folder
 from slicebound.stages.context import Context
 from slicebound.stages.problem import Problem
 from slicebound.stages.train_ensemble import Spec

@@ -250,8 +250,8 @@ def test_publishing_a_folder_needs_no_torch(project, monkeypatch):
     code = (
         "import json, pathlib, sys\n"
         "from slicebound.config.load import validate\n"
-        "from slicebound.pipeline.plan.build import build_plan\n"
-        "from slicebound.pipeline.publish import publish\n"
+        "from slicebound.plan.build import build_plan\n"
+        "from slicebound.results.publish import publish\n"
         "folder = pathlib.Path('results/e')\n"
         "config = json.loads((folder / 'manifest.json').read_text())['config']\n"
         "publish(build_plan(validate(config)), 'e', folder)\n"

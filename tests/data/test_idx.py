@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 
-from slicebound.data import idx
+from slicebound.data.images import idx
 from slicebound.errors import InputError
 from slicebound.store import fingerprint
 

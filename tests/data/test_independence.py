@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from slicebound.data import independence
+from slicebound.data.synthetic import independence
 
 
 def shifted(rng, n, centers):

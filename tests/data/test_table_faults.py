@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from slicebound.data import table, table_file
+from slicebound.data import table
+from slicebound.data.table import file as table_file
 from slicebound.errors import InputError
 
 GOOD = "a,c,y\n1,red,u\n2,blue,v\n"

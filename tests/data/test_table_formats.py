@@ -15,7 +15,9 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from slicebound.data import table, table_file, table_text
+from slicebound.data import table
+from slicebound.data.table import file as table_file
+from slicebound.data.table import text as table_text
 from slicebound.errors import InputError
 
 FRAME = pd.DataFrame(
@@ -195,7 +197,7 @@ def test_numbers_are_rounded_as_python_does_on_both_paths(load, monkeypatch, mar
     fast = load(text)
     assert fast.x[:, 0].tolist() == [*map(float, cells)]
     monkeypatch.setattr(table_text, "_split_plain", lambda *arguments: None)
-    monkeypatch.setattr("slicebound.data.table_cells.floats", lambda cells: None)
+    monkeypatch.setattr("slicebound.data.table.cells.floats", lambda cells: None)
     plain = load(text)
     assert (plain.x.tobytes(), plain.feature_names) == (fast.x.tobytes(), fast.feature_names)
 

@@ -5,7 +5,8 @@ import pytest
 from support import TINY_IRIS, config
 
 from slicebound.config.load import validate
-from slicebound.data import arrays, custom
+from slicebound.data import arrays
+from slicebound.data.synthetic import custom
 from slicebound.errors import InputError
 
 LARGE = 2**53 + 1

@@ -25,8 +25,8 @@ from deployment.projects import (
 from support import plan_of
 
 from slicebound.config.load import read_file
+from slicebound.execution.runner import compute
 from slicebound.pipeline import resources
-from slicebound.pipeline.runner import compute
 
 pytestmark = pytest.mark.slurm
 

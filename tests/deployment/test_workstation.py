@@ -6,7 +6,7 @@ import tempfile
 import pytest
 from deployment.projects import CHECKOUT, NETWORK, SLICEBOUND, run, write_config
 
-from slicebound.pipeline import devices
+from slicebound.execution import devices
 
 # Each training job signs in with its device, and waits for the other, so they surely overlap.
 MEETING = """

@@ -10,7 +10,8 @@ import torch
 from support import TINY_GAUSSIAN, config, plan_of
 
 from slicebound.errors import SliceboundError
-from slicebound.pipeline import devices, resources
+from slicebound.execution import devices
+from slicebound.pipeline import resources
 
 NO_CODE = "CUDA error: no kernel image is available for execution on the device\nMore advice."
 

@@ -15,11 +15,11 @@ from support import config, run_here
 
 from slicebound import registry
 from slicebound.errors import JobWarning
+from slicebound.execution import devices
 from slicebound.features import custom as custom_encoder
 from slicebound.features.encoder import features
 from slicebound.kernels import availability
-from slicebound.models import custom
-from slicebound.pipeline import devices
+from slicebound.models.custom import module as custom
 from slicebound.records import Selection
 
 HABITS = Path(__file__).with_name("habits.py")
@@ -201,7 +201,7 @@ def test_a_whole_experiment_gives_the_cpus_tables(device, project, monkeypatch):
     changes = {"train": {"epochs": 3, "penalty": 1}, "quantize": {"levels": [4]}}
     changes |= {"estimators": estimators, "num_projections": 1}
     expected = run_here(config(top={"device": "cpu", "store": "cpu"}, **changes), monkeypatch)
-    monkeypatch.setattr("slicebound.pipeline.plan.gpu_costs.WORTH_A_GPU_SECONDS", 0)
+    monkeypatch.setattr("slicebound.plan.gpu_costs.WORTH_A_GPU_SECONDS", 0)
     if device != "cuda":
         monkeypatch.setattr(
             devices, "held", lambda wanted: nullcontext(("cpu" if wanted == "cpu" else device, []))

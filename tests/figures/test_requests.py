@@ -14,8 +14,8 @@ from slicebound.config.load import validate
 from slicebound.errors import InputError, JobWarning
 from slicebound.figures import catalog, style
 from slicebound.figures.request import FigureRequest, Look
-from slicebound.pipeline.plan.figures import look
-from slicebound.pipeline.publish import publish
+from slicebound.plan.figures import look
+from slicebound.results.publish import publish
 from slicebound.store import artifact
 
 SWEEP = {"model.hidden": [[4], [8]], "train.learning_rate": [0.01, 0.1]}

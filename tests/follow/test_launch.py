@@ -17,8 +17,8 @@ from workflow.test_faults import HELD, WAITING
 
 from slicebound import cli
 from slicebound.errors import InputError, StoreError
-from slicebound.pipeline.follow.failures import JobError
-from slicebound.pipeline.launch import run_workflow
+from slicebound.execution.follow.failures import JobError
+from slicebound.execution.launch import run_workflow
 from slicebound.store import lock
 
 PLAIN = config(TINY_GAUSSIAN)

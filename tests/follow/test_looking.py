@@ -17,9 +17,11 @@ from PIL import Image
 from support import ROOT, TINY_GAUSSIAN, TINY_IRIS, compute_missing, config, plan_of, run_here
 
 from slicebound import cli
-from slicebound.pipeline.follow import events, journal, pace, partial
-from slicebound.pipeline.publish import publish
-from slicebound.pipeline.runner import compute
+from slicebound.execution.follow import events, pace
+from slicebound.execution.runner import compute
+from slicebound.pipeline import journal
+from slicebound.results import partial
+from slicebound.results.publish import publish
 from slicebound.store import artifact, lock
 
 THREE = config(TINY_GAUSSIAN, d=[1, 2, 3])
@@ -85,7 +87,7 @@ def test_plan_tells_the_size_of_the_files(project):
 @pytest.mark.parametrize("fixture", ["version_1", "version_1_own_code"])
 def test_plan_blames_an_upgrade_only_for_what_the_release_had_stored(look, monkeypatch, fixture):
     probe_here(monkeypatch)
-    monkeypatch.setattr("slicebound.models.twin.check_builds", lambda *_: None)
+    monkeypatch.setattr("slicebound.models.custom.twin.check_builds", lambda *_: None)
     shutil.copytree(ROOT / "tests/store" / fixture, ".", dirs_exist_ok=True)
     manifests = [json.loads(path.read_bytes()) for path in Path().glob("results/*/manifest.json")]
     experiments = {one["experiment"]: one["config"]["experiments"] for one in manifests}
@@ -97,7 +99,7 @@ def test_plan_blames_an_upgrade_only_for_what_the_release_had_stored(look, monke
 
 def test_plan_says_that_a_new_library_recomputes_nothing(look, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("slicebound.pipeline.runner.versions", lambda: {"numpy": "1.0"})
+        patch.setattr("slicebound.execution.runner.versions", lambda: {"numpy": "1.0"})
         compute_missing(plan_of(THREE))
     said = look("plan", THREE)
     assert " e 3 3 0 0 " in said

@@ -4,9 +4,9 @@ import io
 
 import pytest
 
-from slicebound.pipeline.follow import display, events, failures, job_log
-from slicebound.pipeline.follow.events import Expected, Failed, Finished, Scheduled, Started
-from slicebound.pipeline.follow.state import RunState, duration
+from slicebound.execution.follow import display, events, failures, job_log
+from slicebound.execution.follow.events import Expected, Failed, Finished, Scheduled, Started
+from slicebound.execution.follow.state import RunState, duration
 
 
 def state_after(*happened):

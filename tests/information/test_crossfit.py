@@ -7,14 +7,15 @@ import pytest
 from scipy.optimize import approx_fprime
 from support import random_subspace
 
-from slicebound.data import finite, gaussian_mean, two_gaussians
+from slicebound.data import finite
+from slicebound.data.synthetic import gaussian_mean, two_gaussians
 from slicebound.information import crossfit, crossfit_critic, crossfit_error, ksg
 from slicebound.information.ensemble import Ensemble, by_index
 from slicebound.models import logistic, mean
 from slicebound.records import Estimate
 from slicebound.seeding import Streams
-from slicebound.training import mean as mean_trainer
-from slicebound.training import newton
+from slicebound.training.learners import mean as mean_trainer
+from slicebound.training.learners import newton
 from slicebound.training.task import Task
 
 

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from slicebound.kernels import processor
+from slicebound.kernels.compiler import processor
 
 HOST = processor.host()
 

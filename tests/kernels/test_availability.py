@@ -9,9 +9,10 @@ from llvmlite import binding
 from support import compute_missing, config, plan_of, run_here
 
 from slicebound.errors import JobWarning
-from slicebound.kernels import availability, processor, program, trial
-from slicebound.pipeline import typed_json
-from slicebound.pipeline.jobs import Job
+from slicebound.execution import typed_json
+from slicebound.execution.jobs import Job
+from slicebound.kernels import availability, trial
+from slicebound.kernels.compiler import processor, program
 from slicebound.store import artifact
 
 SMALL = {"num_projections": 1, "estimators": [{"name": "mine", "epochs": 2, "indices": 1}]}

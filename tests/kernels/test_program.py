@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from slicebound.kernels.algebra import product, transposed_copy
-from slicebound.kernels.program import run
-from slicebound.kernels.selection import NonzeroRows
-from slicebound.kernels.tables import Table
-from slicebound.kernels.values import Span
+from slicebound.kernels.compiler.algebra import product, transposed_copy
+from slicebound.kernels.compiler.program import run
+from slicebound.kernels.compiler.selection import NonzeroRows
+from slicebound.kernels.compiler.tables import Table
+from slicebound.kernels.compiler.values import Span
 
 
 def integers(*shape, dtype=np.float32):

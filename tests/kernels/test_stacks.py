@@ -9,9 +9,9 @@ from support import generators, random_subspace
 from torch import nn
 
 from slicebound.kernels import availability
+from slicebound.kernels.stack.outputs import stack_outputs, suits_stack_kernel
 from slicebound.models import convnet
 from slicebound.models.network import Network
-from slicebound.models.stack_outputs import stack_outputs, suits_stack_kernel
 from slicebound.records import Points
 from slicebound.training.descent import descend
 from slicebound.training.gradients import StackGradient

@@ -6,16 +6,16 @@ import torch
 from support import generators, iris_table, random_subspace
 
 from slicebound.kernels import availability
+from slicebound.kernels.theta import ArrangedTheta
 from slicebound.models import mlp
 from slicebound.seeding import Streams
 from slicebound.training.descent import Loop, descend
 from slicebound.training.gradients import choose_gradient
+from slicebound.training.learners.posterior.descent import learn_posterior
+from slicebound.training.learners.posterior.learner import PosteriorTerms
 from slicebound.training.parameters import KernelSubspace
-from slicebound.training.posterior import PosteriorTerms
-from slicebound.training.posterior_descent import learn_posterior
 from slicebound.training.recipe import Recipe
 from slicebound.training.task import Task
-from slicebound.training.theta_kernel import ArrangedTheta
 
 MODEL = mlp.build((4,), 3, [48, 40])
 

@@ -9,8 +9,9 @@ from support import generators, random_subspace
 
 from slicebound.errors import InputError
 from slicebound.losses.zero_one import ZeroOne
-from slicebound.models import custom, mlp
-from slicebound.models.examination import examine
+from slicebound.models import mlp
+from slicebound.models.custom import module as custom
+from slicebound.models.custom.examination import examine
 from slicebound.records import Points
 from slicebound.training.descent import descend
 from slicebound.training.recipe import Recipe

@@ -5,7 +5,7 @@ import pytest
 import torch
 from support import generators, iris_table
 
-from slicebound.data import gaussian_mean, linear_regression, two_gaussians
+from slicebound.data.synthetic import gaussian_mean, linear_regression, two_gaussians
 from slicebound.losses.ramp import Ramp
 from slicebound.losses.squared import Squared
 from slicebound.losses.zero_one import ZeroOne

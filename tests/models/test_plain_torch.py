@@ -8,8 +8,8 @@ import pytest
 import torch
 from torch import nn
 
-from slicebound.models import custom
-from slicebound.models.examination import examine
+from slicebound.models.custom import module as custom
+from slicebound.models.custom.examination import examine
 from slicebound.records import Points
 from slicebound.training.gradients import choose_gradient
 

@@ -9,8 +9,9 @@ from torch import nn
 from slicebound.errors import InputError
 from slicebound.kernels import availability
 from slicebound.losses.zero_one import ZeroOne
-from slicebound.models import custom, network
-from slicebound.models.examination import examine
+from slicebound.models import network
+from slicebound.models.custom import module as custom
+from slicebound.models.custom.examination import examine
 from slicebound.models.recognition import recognize
 from slicebound.records import Points
 from slicebound.seeding import Streams
@@ -21,8 +22,8 @@ from slicebound.training.gradients import (
     choose_gradient,
     general_gradient,
 )
-from slicebound.training.posterior import PosteriorTerms
-from slicebound.training.posterior_descent import learn_posterior
+from slicebound.training.learners.posterior.descent import learn_posterior
+from slicebound.training.learners.posterior.learner import PosteriorTerms
 from slicebound.training.recipe import Recipe
 from slicebound.training.task import Task
 

@@ -10,9 +10,9 @@ import pytest
 from support import ROOT, config, plan_of
 
 from slicebound.config.load import read_file
-from slicebound.pipeline.loaded_code import Trace
-from slicebound.pipeline.plan.build import Plan
-from slicebound.pipeline.probe_request import Answer
+from slicebound.execution.loaded_code import Trace
+from slicebound.plan.build import Plan
+from slicebound.plan.request import Answer
 from slicebound.store import fingerprint
 
 BASE = {
@@ -152,16 +152,16 @@ def test_changes_with_effect_retrain_everything(after):
             (file, set())
             for file in (
                 "information/ksg.py",
-                "training/newton.py",
+                "training/learners/newton.py",
                 "models/convnet.py",
                 "losses/squared.py",
                 "sampling/split.py",
                 "tables/regression_bounds.py",
-                "pipeline/jobs.py",
-                "pipeline/plan/costs.py",
+                "execution/jobs.py",
+                "plan/costs.py",
                 "registry.py",
                 "config/schema.py",
-                "cli.py",
+                "cli/entry.py",
                 "store/artifact.py",
             )
         ],
@@ -189,7 +189,7 @@ def test_editing_a_users_file_retrains_and_moving_it_does_not(project, monkeypat
             {"size": 99, "activations": 9}, {request.part.options["factory"]: Trace({}, {}, [])}
         )
 
-    monkeypatch.setattr("slicebound.pipeline.plan.probing.ask", ask)
+    monkeypatch.setattr("slicebound.plan.probing.ask", ask)
 
     def names(table="a.csv", model="m.py"):
         data = {"name": "table", "path": table, "target": "y"}
@@ -224,7 +224,7 @@ def test_the_papers_plan_survives_json_and_keeps_jobs_small():
 
 def test_planning_projecting_and_plotting_do_not_import_torch():
     script = (
-        "import sys, slicebound.bounds, slicebound.cli, slicebound.pipeline.publish\n"
+        "import sys, slicebound.bounds, slicebound.cli.entry, slicebound.results.publish\n"
         "from slicebound.stages import aggregate_bounds, plot_figures, sample_projection\n"
         "from slicebound.config.load import validate\n"
         "from slicebound.plan.build import build_plan\n"

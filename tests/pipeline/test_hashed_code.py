@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from slicebound.pipeline import hashed_code
+from slicebound.execution import hashed_code
 from slicebound.store import fingerprint
 
 MODULES = ["slicebound.stages.sample_projection"]

@@ -35,7 +35,7 @@ class build(ZeroOne):
         return super().constant_risk(targets) / 2
 """,
     "sampling/again.py": "from slicebound.sampling.iid import Independent as build",
-    "training/lazy.py": "from slicebound.training.mean import build",
+    "training/lazy.py": "from slicebound.training.learners.mean import build",
     "tables/half_bounds.py": """
 from slicebound.tables.bound import Bound
 from slicebound.tables.family import Family

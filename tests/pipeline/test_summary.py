@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from slicebound.figures.results import Results
-from slicebound.pipeline.dimensions import at_the_edge
-from slicebound.pipeline.summary import summarize
-from slicebound.pipeline.summary_layout import SCREEN_LINES, Summary, on_screen
+from slicebound.results.summary.content import summarize
+from slicebound.results.summary.dimensions import at_the_edge
+from slicebound.results.summary.layout import SCREEN_LINES, Summary, on_screen
 
 CELL = {"n": 50, "penalty": np.nan, "levels": np.nan, "predictor": "trained", "loss": "zero_one"}
 CELL |= {"variant": 0, "setting": "", "size": 100, "constant_risk": 0.6}

@@ -13,7 +13,7 @@ import torch
 from support import TINY_GAUSSIAN, compute_missing, config, plan_of, run_here
 
 from slicebound.errors import InputError, SliceboundError
-from slicebound.pipeline.plan import probing
+from slicebound.plan import probing
 from slicebound.reader import read_ensemble
 from slicebound.usercode import functions, libraries
 

@@ -12,7 +12,7 @@ from support import TINY_GAUSSIAN, compute_missing, config, plan_of, run_here, t
 
 from slicebound import cli
 from slicebound.errors import SliceboundError, StoreError
-from slicebound.pipeline.publish import publish
+from slicebound.results.publish import publish
 from slicebound.store import artifact, claims, fingerprint, lock
 
 RAW = config(TINY_GAUSSIAN)
@@ -93,7 +93,7 @@ def test_code_edited_after_planning_stores_nothing(project, monkeypatch):
     plan = plan_of(RAW)
     copy = shutil.copytree(fingerprint.PACKAGE, project / "slicebound")
     monkeypatch.setattr(fingerprint, "PACKAGE", copy)
-    (copy / "training/mean.py").write_text("EDITED = 1\n")
+    (copy / "training/learners/mean.py").write_text("EDITED = 1\n")
     with pytest.raises(SliceboundError, match="code changed during the run"):
         compute_missing(plan)
     assert {name.split("/")[0] for name in names()} == {"projection"}

@@ -11,7 +11,7 @@ from support import config, plan_of, run_here
 
 from slicebound.data.source import Sampler
 from slicebound.errors import StoreError
-from slicebound.pipeline.recipes import read_spec
+from slicebound.execution.recipes import read_spec
 from slicebound.reader import read_ensemble
 from slicebound.records import Points
 from slicebound.stages import redrawing, train_ensemble

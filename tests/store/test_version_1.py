@@ -14,7 +14,7 @@ import pytest
 import torch
 
 from slicebound import cli
-from slicebound.pipeline.recipes import read_spec
+from slicebound.execution.recipes import read_spec
 from slicebound.reader import read_ensemble
 from slicebound.registry import STAGES
 from slicebound.stages import aggregate_bounds

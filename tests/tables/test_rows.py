@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from slicebound.data import linear_regression
+from slicebound.data.synthetic import linear_regression
 from slicebound.tables.build import bound_rows, build_tables
 from slicebound.tables.cell import Cell, CellFiles, load_cell
 from slicebound.tables.family import applicable

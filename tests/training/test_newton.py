@@ -5,10 +5,10 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from support import generators, random_subspace
 
-from slicebound.data import two_gaussians
+from slicebound.data.synthetic import two_gaussians
 from slicebound.errors import SliceboundError
 from slicebound.models.logistic import Logistic
-from slicebound.training import newton
+from slicebound.training.learners import newton
 from slicebound.training.task import Task
 
 

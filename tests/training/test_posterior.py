@@ -14,10 +14,11 @@ from slicebound.models.network import Network
 from slicebound.models.posterior import Posterior
 from slicebound.records import Points
 from slicebound.seeding import Streams
-from slicebound.training import posterior_descent, posterior_state
 from slicebound.training.gradients import choose_gradient, general_gradient
-from slicebound.training.posterior import REFRESH_STEPS, PosteriorTerms
-from slicebound.training.posterior_descent import PosteriorLoop, learn_posterior
+from slicebound.training.learners.posterior import descent as posterior_descent
+from slicebound.training.learners.posterior import state as posterior_state
+from slicebound.training.learners.posterior.descent import PosteriorLoop, learn_posterior
+from slicebound.training.learners.posterior.learner import REFRESH_STEPS, PosteriorTerms
 from slicebound.training.recipe import Recipe
 from slicebound.training.task import Task
 

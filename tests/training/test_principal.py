@@ -13,9 +13,10 @@ from slicebound.models.posterior import Posterior
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Points
 from slicebound.seeding import Streams
-from slicebound.training import posterior, principal
-from slicebound.training.principal_axes import OfInputs, completed
-from slicebound.training.principal_descent import slope_ratio
+from slicebound.training.learners.posterior import learner as posterior
+from slicebound.training.learners.principal import learner as principal
+from slicebound.training.learners.principal.axes import OfInputs, completed
+from slicebound.training.learners.principal.descent import slope_ratio
 from slicebound.training.task import Task
 
 MEAN = np.array([1.0, 0.5, 0.0])
@@ -77,8 +78,8 @@ def test_a_narrow_posterior_pays_for_its_unrounded_draw():
 
 
 def test_training_sees_the_outputs_that_the_stored_posterior_gives(monkeypatch):
-    monkeypatch.setattr("slicebound.training.principal_axes.LEARNED_AXES", 3)
-    monkeypatch.setattr("slicebound.training.principal.TURNED_AXES", 2)
+    monkeypatch.setattr("slicebound.training.learners.principal.axes.LEARNED_AXES", 3)
+    monkeypatch.setattr("slicebound.training.learners.principal.learner.TURNED_AXES", 2)
     torch.manual_seed(0)
     x = torch.nn.functional.pad(torch.randn(2, 30, 4), (0, 1), value=1)
     axes, means, spreads = OfInputs(x, 3), torch.randn(2, 3, 3), torch.rand(2, 3, 3)

@@ -15,10 +15,10 @@ from slicebound.data import images
 from slicebound.errors import InputError, SliceboundError
 from slicebound.features import pretrained
 from slicebound.features.encoder import features
-from slicebound.pipeline import export
-from slicebound.pipeline.plan import front_end
-from slicebound.pipeline.publish import replace_folder
+from slicebound.plan import front_end
 from slicebound.reader import read_ensemble
+from slicebound.results import export
+from slicebound.results.publish import replace_folder
 from slicebound.store import artifact, fingerprint
 
 SMALL = TINY_IRIS | {"num_projections": 1, "runs_per_projection": 2, "estimators": []}

@@ -7,8 +7,8 @@ import pytest
 import torch
 from support import config, generators, iris_table, plan_of, run_here
 
-from slicebound.data import two_gaussians
 from slicebound.data.label_noise import NoisyLabels, corrupted
+from slicebound.data.synthetic import two_gaussians
 from slicebound.losses.zero_one import ZeroOne
 from slicebound.models.logistic import Logistic
 from slicebound.reader import read_ensemble

@@ -11,7 +11,7 @@ from scipy import optimize, special
 from support import TINY_GAUSSIAN, TINY_IRIS, config, iris_table, run_here
 
 from slicebound import seeding
-from slicebound.data import linear_regression
+from slicebound.data.synthetic import linear_regression
 from slicebound.errors import InputError
 from slicebound.models import convnet
 from slicebound.projections import kronecker

@@ -9,8 +9,8 @@ import pytest
 from support import TABLES, TINY_IRIS, compute_missing, config, plan_of, run_here
 
 from slicebound.errors import InputError
-from slicebound.pipeline.publish import publish, publish_plan
 from slicebound.reader import read_ensemble
+from slicebound.results.publish import publish, publish_plan
 from slicebound.store import maintenance
 
 SMALL = TINY_IRIS | {"num_projections": 1, "runs_per_projection": 8, "estimators": []}

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from support import ROOT, TINY_IRIS, config, plan_of, snakemake, table_bytes
 
-from slicebound.pipeline.warm import client, jobs
+from slicebound.execution.warm import client, jobs
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="jobs are forked only on Linux")
 
@@ -79,7 +79,7 @@ def test_code_that_changed_since_it_was_imported_is_never_run(project):
     Path("show.py").write_text(show)
     driver = """
 from pathlib import Path
-from slicebound.pipeline.warm import client
+from slicebound.execution.warm import client
 client.import_ahead([])
 client.run(["show.py"], ["slicebound.marked"], {})
 Path("slicebound/marked.py").write_text("import os; MARK, PID = 2, os.getpid()")

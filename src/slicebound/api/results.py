@@ -15,9 +15,9 @@ from slicebound.config.fields import listed
 from slicebound.config.sweep import as_text, is_text_of
 from slicebound.errors import InputError
 from slicebound.figures.request import FigureRequest
-from slicebound.pipeline.manifest import MANIFEST
-from slicebound.pipeline.overview import Index
-from slicebound.pipeline.published import Published
+from slicebound.results.manifest import MANIFEST
+from slicebound.results.overview import Index
+from slicebound.results.published import Published
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,7 @@ from slicebound.api.results import Results, of_folders
 from slicebound.api.translation import Translation
 from slicebound.config.load import validate
 from slicebound.errors import InputError
-from slicebound.pipeline.launch import run_workflow
+from slicebound.execution.launch import run_workflow
 
 
 def run(

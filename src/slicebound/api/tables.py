@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from slicebound.figures import results as figure_tables
-from slicebound.pipeline.published import Published
+from slicebound.results.published import Published
 from slicebound.tables.joined import as_cell, stacked
 
 

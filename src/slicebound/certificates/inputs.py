@@ -5,9 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from slicebound.certificates.record import Certificate
-from slicebound.data import arrays, idx, image_folders, images, table_inputs
+from slicebound.data import arrays
 from slicebound.data.dataset import Inputs
-from slicebound.data.table_encoding import Missing
+from slicebound.data.images import folders, idx
+from slicebound.data.images import reader as images
+from slicebound.data.table import inputs as table_inputs
+from slicebound.data.table.encoding import Missing
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
 from slicebound.errors import InputError
 
@@ -21,7 +24,7 @@ def read_inputs(certificate: Certificate, path: Path, sheet: str | None = None) 
     elif "idx3-ubyte" in path.name:
         inputs = Inputs(idx.pictures(path))
     elif data.name in ("images", "idx") and len(shape) == 3 and shape[0] in (1, 3):
-        files = image_folders.all_pictures(path)
+        files = folders.all_pictures(path)
         values = len(files) * math.prod(certificate.feature_shape)
         check_size(str(path), values, MAX_ARRAY_VALUES, "values")
         return Inputs(images.Pictures(files, (shape[0], shape[1], shape[2])), files=tuple(files))

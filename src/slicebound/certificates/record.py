@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from slicebound.config import load
 from slicebound.config.schema import Experiment
-from slicebound.data.dataset import Layout
+from slicebound.data.dataset import READING, Layout
 from slicebound.models.regressor import Units
 from slicebound.training.quantizer import Quantizer
 
@@ -46,6 +46,7 @@ class Certificate(BaseModel):
     class_names: tuple[str, ...]
     units: Units | None
     layout: Layout | None
+    reading: Annotated[int, Field(ge=1, le=READING)] = 1
     encoder: str | None
     experiment: dict[str, Any]
     project: str

@@ -12,7 +12,7 @@ from slicebound.config.data import DRAWING, SCALING, Bundled, Finite
 from slicebound.data import identity
 from slicebound.data.division import Division
 from slicebound.data.finite import Table
-from slicebound.data.images import Pictures
+from slicebound.data.images.reader import Pictures
 from slicebound.data.label_noise import NoisyLabels
 from slicebound.data.source import Source
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size

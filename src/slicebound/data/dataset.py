@@ -6,6 +6,10 @@ from typing import Any
 
 from slicebound.records import Array
 
+# The edition of the rules by which files become a model's inputs. A certificate records its own,
+# so that `check` and `predict` go on reading by the rules that it was made with.
+READING = 2
+
 
 @dataclass(frozen=True)
 class Feature:

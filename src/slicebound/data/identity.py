@@ -4,8 +4,8 @@ import hashlib
 import json
 from pathlib import Path
 
-from slicebound.data import idx, image_folders
 from slicebound.data.dataset import Dataset
+from slicebound.data.images import folders, idx
 from slicebound.data.validation import reading
 
 
@@ -21,7 +21,7 @@ def data_sha256(reader: str, path: str) -> str:
         if reader == "idx":
             hashes = [*map(file_sha256, idx.files(path))]
         elif reader == "images":
-            classes = image_folders.listing(path).pictures.items()
+            classes = folders.listing(path).pictures.items()
             hashes = [[name, [*map(file_sha256, files)]] for name, files in classes]
         else:
             return file_sha256(Path(path))

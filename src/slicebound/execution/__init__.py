@@ -1,1 +1,1 @@
-"""Moved to slicebound.pipeline."""
+"""Running jobs: the runner, launching the workflow, the warm server, and progress."""

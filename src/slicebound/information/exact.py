@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from slicebound.data.gaussian_mean import GaussianMean
+from slicebound.data.synthetic.gaussian_mean import GaussianMean
 from slicebound.information.ensemble import Ensemble, EnsembleEstimate
 from slicebound.models.posterior import Posterior
 from slicebound.records import Array, Estimate, Progress

@@ -61,8 +61,8 @@ class Critics:
         self.optimizer.step(self.gradient, learning_rate)
 
     def gradient_by_kernel(self, x: torch.Tensor, y: torch.Tensor, decay: float | None) -> None:
-        from slicebound.information.mine_kernel import critic_gradient
-        from slicebound.kernels import program
+        from slicebound.kernels.compiler import program
+        from slicebound.kernels.mine import critic_gradient
 
         blend = [-math.inf, 0.0]
         if self.log_average is None:

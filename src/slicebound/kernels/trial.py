@@ -3,8 +3,8 @@
 import numpy as np
 from llvmlite import binding
 
-from slicebound.kernels.memory import Memory
-from slicebound.kernels.program import Program, run
+from slicebound.kernels.compiler.memory import Memory
+from slicebound.kernels.compiler.program import Program, run
 
 
 def check() -> None:

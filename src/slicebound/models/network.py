@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import nn
 
+from slicebound.kernels.stack.layers import Stack
+from slicebound.kernels.stack.outputs import stack_outputs, suits_stack_kernel
 from slicebound.models import verification
 from slicebound.models.classifier import Classifier
 from slicebound.models.model import Judge
 from slicebound.models.placement import CPU, moved, use_full_precision
 from slicebound.models.randomness import seeded
 from slicebound.models.recognition import recognize
-from slicebound.models.stack import Stack
-from slicebound.models.stack_outputs import stack_outputs, suits_stack_kernel
 from slicebound.records import Array, Points
 
 # Numbers held at once while scoring: weights and activations, about 32 MB in all.

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from slicebound.models.stack import (
+from slicebound.kernels.stack.layers import (
     Convolution,
     Dense,
     Layer,

@@ -1,7 +1,7 @@
 """A training job's check that a member, rebuilt as the reader does, has the losses it stores."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,17 +10,22 @@ from slicebound.models.agreement import Reference
 from slicebound.models.model import Judge, Model
 from slicebound.records import Array, Points
 
-if TYPE_CHECKING:
-    from slicebound.models.network import Network
-
 VERIFIED_POINTS = 1024
 # Unlike any batch of the ensemble path, so that a dependence on the batch shows.
 VERIFIED_BATCH = 37
 LOSS_SLACK = 1e-6
 
 
+class Rebuilt(Protocol):
+    """A network whose members can be run one at a time, as plain modules."""
+
+    def module(self, weights: Array) -> Any: ...
+
+    def plain(self, module: Any, x: Array) -> Array: ...
+
+
 def verify(
-    network: "Network",
+    network: Rebuilt,
     member_weights: Callable[[int], Array],
     samples: Points,
     losses: Array,

@@ -1,1 +1,1 @@
-"""From a config to results: plan the jobs, run each one, and publish."""
+"""All that knows Snakemake: one invocation's session, and the adapter."""

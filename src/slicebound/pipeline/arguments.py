@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from slicebound.errors import InputError
-from slicebound.pipeline.locations import DEFAULT_CONFIG
+from slicebound.execution.locations import DEFAULT_CONFIG
 
 FULL_OUTPUT = "--full-output"
 # Snakemake's other options that name a YAML file.

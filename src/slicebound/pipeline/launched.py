@@ -17,16 +17,16 @@ from pathlib import Path
 
 import psutil
 
+from slicebound.execution.follow import channel
+from slicebound.execution.launch import STOP
+from slicebound.execution.locations import workflow_folder
+from slicebound.execution.warm import client
 from slicebound.pipeline.arguments import check_config, parsed
-from slicebound.pipeline.follow import channel
-from slicebound.pipeline.launch import STOP
-from slicebound.pipeline.locations import workflow_folder
-from slicebound.pipeline.warm import client
 
 # A job inside a compiled kernel does not notice an interrupt until the kernel returns.
 GRACE_SECONDS = 3
 DRY_RUN = {"-n", "--dry-run", "--dryrun"}
-USUAL_IMPORTS = ("torch", "slicebound.pipeline.runner", "scipy.optimize", "pandas")
+USUAL_IMPORTS = ("torch", "slicebound.execution.runner", "scipy.optimize", "pandas")
 
 
 def main(events: str, lifeline: str, *arguments: str) -> None:

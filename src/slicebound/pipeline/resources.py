@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from slicebound.pipeline.jobs import Job
+from slicebound.execution.jobs import Job
 
 GPU_JOB_PREFIX = "gpu_job_"
 # A Slurm job also holds two Snakemake processes, of 145 MB each.

@@ -13,17 +13,18 @@ from typing import Any
 
 from slicebound.config import load
 from slicebound.errors import SliceboundError
-from slicebound.pipeline import hashed_code, locations, reruns
+from slicebound.execution import hashed_code, locations
+from slicebound.execution.follow import events
+from slicebound.execution.follow.channel import notice, plain_errors, tell
+from slicebound.execution.follow.pace import Pace
+from slicebound.execution.jobs import Job
+from slicebound.execution.locations import SCRATCH
+from slicebound.execution.warm import client as warm_client
+from slicebound.execution.warm import jobs as warm_jobs
+from slicebound.pipeline import journal
 from slicebound.pipeline.adapter import Snakemake, read_as_snakemake
-from slicebound.pipeline.follow import events, journal
-from slicebound.pipeline.follow.channel import notice, plain_errors, tell
-from slicebound.pipeline.follow.pace import Pace
-from slicebound.pipeline.jobs import Job
-from slicebound.pipeline.locations import SCRATCH
-from slicebound.pipeline.plan import facts
-from slicebound.pipeline.plan.build import Plan, build_plan
-from slicebound.pipeline.warm import client as warm_client
-from slicebound.pipeline.warm import jobs as warm_jobs
+from slicebound.plan import facts, reruns
+from slicebound.plan.build import Plan, build_plan
 from slicebound.records import Settings
 from slicebound.registry import STAGES
 from slicebound.store import claims, fingerprint, lineage, lock, maintenance
@@ -117,7 +118,7 @@ class Session:
 
     def after_failure(self, outputs: set[str]) -> None:
         # Imported here, since it loads pandas.
-        from slicebound.pipeline.publish import publish_finished
+        from slicebound.results.publish import publish_finished
 
         wanted = [name for name in self.plan.experiments if self.report_folder(name) in outputs]
         publish_finished(self.plan, wanted, self.results)

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from slicebound.pipeline.locations import SCRATCH
+from slicebound.execution.locations import SCRATCH
 from slicebound.store import fingerprint
 from slicebound.store.artifact import write_atomically
 

@@ -1,1 +1,1 @@
-"""Moved to slicebound.pipeline.plan."""
+"""From a config to its jobs: their recipes, their digests and what they cost."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slicebound.data.images import Pictures
+from slicebound.data.images.reader import Pictures
 from slicebound.data.text import unpacked
 from slicebound.features.encoder import Encoder, Rows, build, features
 from slicebound.records import Arrays, Progress, Selection

@@ -14,13 +14,14 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from slicebound.data import idx, image_folders
+from slicebound.data.images import folders, idx
 from slicebound.errors import InputError
 from slicebound.features import encoder_files
 
 PACKAGE = Path(__file__).parents[1]
 # These choose code, run it or explain errors; they never change a number.
-UNHASHED = ("__init__.py", "registry.py", "cli.py", "config", "errors.py", "pipeline")
+UNHASHED: tuple[str, ...] = ("__init__.py", "registry.py", "errors.py", "config")
+UNHASHED += ("cli", "pipeline", "plan", "execution", "results")
 IGNORED_TOKENS = ("COMMENT", "NL", "ENCODING", "ENDMARKER")
 
 Parsed = tuple[str, list[tuple[Any, ...]]]
@@ -65,7 +66,7 @@ def user_file(kind: str, location: str) -> str:
         if kind == "encoder":
             return digest({file.name: _bytes_hash(file) for file in encoder_files.files(path)})
         if kind == "images":
-            classes = image_folders.listing(location).pictures.items()
+            classes = folders.listing(location).pictures.items()
             return digest({name: [*map(_bytes_hash, files)] for name, files in classes})
         return digest(_bytes_hash(path))
     except OSError as error:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from slicebound.bounds.regression import RegressionBounds
-from slicebound.data import linear_regression
+from slicebound.data.synthetic import linear_regression
 from slicebound.projections.subspace import Subspace
 from slicebound.store.layout import FACTORS, under
 from slicebound.tables.bound import Bound

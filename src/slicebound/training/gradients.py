@@ -13,11 +13,11 @@ import torch
 from torch import nn
 
 from slicebound.kernels.limits import mlp_fits, suits_kernel
+from slicebound.kernels.stack.batched import Batched
+from slicebound.kernels.stack.layers import Stack
+from slicebound.kernels.stack.outputs import suits_stack_kernel
 from slicebound.kernels.tensors import product
 from slicebound.models.network import Network
-from slicebound.models.stack import Stack
-from slicebound.models.stack_batched import Batched
-from slicebound.models.stack_outputs import suits_stack_kernel
 
 Gradient = Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor]
 """Maps weights (members, D), x (members, batch, ...) and y (members, batch) to (members, D)."""
@@ -62,7 +62,7 @@ class StackGradient:
         return (self.by_kernel if suits else self.by_torch)(weights, x, y)
 
     def by_kernel(self, weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-        from slicebound.training.stack_kernel import gradient
+        from slicebound.kernels.stack.gradient import gradient
 
         flat, inputs = weights.contiguous().numpy(), x.flatten(2).numpy()
         return torch.from_numpy(gradient(self.stack, flat, inputs, y.numpy()))
@@ -84,8 +84,8 @@ class MlpGradient:
         return (self.by_kernel if small else self.by_products)(weights, x, y)
 
     def by_kernel(self, weights: torch.Tensor, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
-        from slicebound.kernels import program
-        from slicebound.training.mlp_kernel import mlp_gradient
+        from slicebound.kernels.compiler import program
+        from slicebound.kernels.mlp import mlp_gradient
 
         gradient = self._buffer(("gradient",), weights, *weights.shape)
         flat, inputs = (tensor.contiguous().numpy() for tensor in (weights, x.flatten(2)))

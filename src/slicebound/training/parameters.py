@@ -54,7 +54,7 @@ class KernelSubspace(DeviceSubspace):
     """For a dense Θ on the CPU."""
 
     def __init__(self, subspace: Subspace, like: torch.Tensor) -> None:
-        from slicebound.training.theta_kernel import ArrangedTheta
+        from slicebound.kernels.theta import ArrangedTheta
 
         super().__init__(subspace, like)
         self.projection = ArrangedTheta(self.projection.theta)

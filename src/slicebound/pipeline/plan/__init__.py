@@ -1,1 +1,1 @@
-"""From a config to jobs and their digests."""
+"""Keeps an import path of an earlier release working."""

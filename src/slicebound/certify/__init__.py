@@ -1,1 +1,0 @@
-"""The commands `certify`, `predict` and `check`, which need no config."""

@@ -1,0 +1,1 @@
+"""`slicebound certify`, which needs no config."""

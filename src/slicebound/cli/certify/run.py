@@ -1,0 +1,154 @@
+"""`slicebound certify`: run the candidates through the workflow, and keep the best."""
+
+import shlex
+import sys
+import textwrap
+import uuid
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from slicebound.certificates import folder, statement
+from slicebound.cli.certify import candidates
+from slicebound.cli.certify.request import errors_in_flags, in_flags, task_of
+from slicebound.config.load import validate
+from slicebound.config.writing import as_yaml
+from slicebound.errors import InputError, SliceboundError
+from slicebound.execution.follow.failures import JobError
+from slicebound.execution.launch import run_workflow
+from slicebound.figures.results import Results
+from slicebound.plan.build import PROBE_CACHE, Plan, build_plan
+from slicebound.plan.inspection import Inspection
+from slicebound.records import Settings
+from slicebound.results.export import certificate_files
+from slicebound.results.publish import replace_folder
+from slicebound.results.summary.certificates import why_vacuous
+from slicebound.store import artifact
+
+CONFIG = "config.yaml"
+HEADING = """\
+# Written by `slicebound certify`. Run it with `slicebound run --configfile config.yaml`, from a
+# copy outside this folder. Each further model that you try must be counted in every `options`.
+"""
+
+Executor = Callable[[Plan], None]
+"""Computes the plan's tables, in the working directory, where its config is."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The best candidate's name, its row of bounds.csv, and the files of its folder."""
+
+    name: str
+    row: pd.Series
+    files: folder.Files
+    plan: Plan
+
+
+def certify(options: Namespace) -> str:
+    """Write the folder, and return the sentences that end the command."""
+    task, out = task_of(options), options.out.resolve()
+    _check_replaceable(out, [options.data, options.test, options.work])
+    with TemporaryDirectory(prefix="slicebound-") as temporary:
+        work = options.work or Path(temporary)
+        work.mkdir(parents=True, exist_ok=True)
+        with chdir(work):
+            config = config_for(task)
+            path = Path(temporary, CONFIG)
+            path.write_text(HEADING + as_yaml(config), encoding="utf-8")
+            choice = choose(config, lambda plan: _snakemake(plan, path))
+        kept = _write(out, {**choice.files, CONFIG: path.read_bytes()})
+    return _closing(choice, options, kept)
+
+
+def config_for(task: candidates.Task) -> Settings:
+    """The data is read once to count its rows, which sets the split and the epochs."""
+    has_test_set = "test_path" in task.sections["data"]
+    with errors_in_flags():
+        trial = validate(candidates.config(task, candidates.SMALL_TABLE, has_test_set))
+        facts = Inspection(trial, next(iter(trial.experiments)), PROBE_CACHE).data_facts
+    return candidates.config(task, facts.independent_rows, facts.has_test_set)
+
+
+def choose(config: Settings, execute: Executor) -> Choice:
+    """The lowest certificate. A flagged one is still returned, to be reported as it is."""
+    with errors_in_flags():
+        plan = build_plan(validate(config))
+    execute(plan)
+    rows = {}
+    for name, experiment in plan.experiments.items():
+        files = artifact.read(plan.store / experiment.tables)[1]
+        bounds = Results.parse(files, experiment.size).bounds
+        rows[name] = bounds[bounds["guarantee"] == "certified"].iloc[0]
+    name = min(rows, key=lambda name: (rows[name]["flag"] != "", rows[name]["value"]))
+    return Choice(name, rows[name], certificate_files(plan, name, rows[name]), plan)
+
+
+def _snakemake(plan: Plan, config: Path) -> None:
+    """Up to the tables, since drawing figures would take longer than all the rest."""
+    data = next(iter(plan.experiments.values())).notes[0]
+    print(
+        _wrapped(data), f"Training {len(plan.experiments)} candidates.", sep="\n", file=sys.stderr
+    )
+    targets = [str(plan.store / experiment.tables) for experiment in plan.experiments.values()]
+    try:
+        run_workflow(config, targets=targets)
+    except JobError as error:
+        raise SliceboundError(
+            f"{in_flags(error.cause)}\nNothing was certified. To keep the logs and the finished "
+            "steps, add --work FOLDER."
+        ) from None
+
+
+def _check_replaceable(out: Path, needed: list[Path | None]) -> None:
+    """Before any training, so that none is wasted."""
+    holds_others = out.exists() and (not out.is_dir() or any(out.iterdir()))
+    if holds_others and not (out / folder.RECORD).exists():
+        raise InputError(f"{out} exists, and holds no certificate. Give --out a new folder.")
+    inside = [path for path in needed if path and path.resolve().is_relative_to(out)]
+    for path in inside or [Path.cwd()] * Path.cwd().is_relative_to(out):
+        raise InputError(f"{out} is replaced whole, and {path} is in it. Give --out a new folder.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryDirectory(dir=out.parent).cleanup()
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+
+
+def _write(out: Path, files: folder.Files) -> Path | None:
+    """An earlier folder that differs is moved aside, and its new name is returned."""
+    earlier = {path.relative_to(out).as_posix(): path for path in out.rglob("*") if path.is_file()}
+    same = all(path.read_bytes() == files.get(name) for name, path in earlier.items())
+    kept = None if same else out.rename(out.with_name(f"{out.name}.kept-{uuid.uuid4().hex[:8]}"))
+    replace_folder(out, files)
+    return kept
+
+
+def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
+    out, planned = options.out, choice.plan.experiments[choice.name]
+    certificate = folder.read(out).certificate
+    result = [*statement.guarantee(certificate, certificate.flags)]
+    if "vacuous" in certificate.flags:
+        result.append(why_vacuous(choice.row, certificate.config.model_dump()))
+    tried = choice.plan.experiments
+    features = certificate.config.features
+    on = f", on the features of {certificate.encoder or features.name}" if features else ""
+    result.append(f"The model is `{choice.name}`, the best of {len(tried)} candidates{on}.")
+    paragraphs = [f"Warning: {in_flags(one)}" for one in planned.warnings]
+    paragraphs += [" ".join(result), " ".join(statement.trusted(certificate))]
+    if kept:
+        paragraphs.append(f"The earlier certificate is in {kept}. Picking between them is a try.")
+    paragraphs.append(f"The model, its certificate and the {CONFIG} that made it are in {out}.")
+    test = ["--test", options.test] if options.test else []
+    commands = [["predict", out, "FILE"], ["check", out, "--data", options.data, *test]]
+    typed = [f"  slicebound {shlex.join(map(str, command))}" for command in commands]
+    return "\n".join(["\n\n".join(map(_wrapped, paragraphs)), *typed])
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)

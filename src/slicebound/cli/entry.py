@@ -1,0 +1,44 @@
+"""The `slicebound` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from slicebound import __version__
+from slicebound.cli.run import run
+from slicebound.errors import SliceboundError
+from slicebound.execution.follow.channel import plain_errors
+
+# Each has `add_commands`. They are imported late, so that `run` does not wait for them.
+COMMANDS = ("looking", "certify.commands", "archive", "init", "store")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    with plain_errors():
+        try:
+            if arguments and arguments[0] == "run":
+                return run(arguments[1:])
+            options = _parser().parse_args(arguments)
+            return options.action(options)
+        except KeyboardInterrupt:
+            # As a shell reports it: 128 + SIGINT.
+            return 130
+        except BrokenPipeError:
+            # The reader, such as `head`, has seen enough. A shell reports that as 128 + SIGPIPE.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        except OSError as error:
+            raise SliceboundError(f"{error.filename}: {error.strerror}.") from error
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="slicebound", description="Sliced information bounds.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands.add_parser("run", help="run the workflow here; takes Snakemake's arguments")
+    for module in COMMANDS:
+        import_module(f"slicebound.cli.{module}").add_commands(commands)
+    return parser

@@ -1,1 +1,0 @@
-"""The commands that work on a config or its store."""

@@ -1,0 +1,5 @@
+"""The readers of pictures."""
+
+from slicebound.data.images.reader import load
+
+__all__ = ["load"]

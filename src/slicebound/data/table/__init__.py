@@ -1,0 +1,5 @@
+"""The reader of tables."""
+
+from slicebound.data.table.reader import load
+
+__all__ = ["load"]

@@ -1,0 +1,45 @@
+"""What the warm server imports for a plan's jobs."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from slicebound.execution.jobs import Job
+from slicebound.execution.warm import client
+from slicebound.store import fingerprint
+
+RUNNER = "slicebound.execution.runner"
+# It imports all else that publishing needs.
+PUBLISHER = "slicebound.results.partial"
+# What the script that Snakemake writes needs, and what saving a figure loads only then.
+SCRIPTS = ("snakemake.io", "snakemake.iocontainers", "snakemake.logging")
+LATE = {"figures": ("matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf")}
+# An encoder's libraries may start threads or look for a GPU as they load.
+COLD_STAGES = ("features",)
+
+
+def prepare(jobs: Iterable[Job]) -> None:
+    """`jobs` are those that will run, inputs first."""
+    client.import_ahead([*SCRIPTS, RUNNER, *imported_ahead(jobs), PUBLISHER])
+
+
+def run_script(file: str, params: Mapping[str, Any], environment: Mapping[str, str]) -> int | None:
+    """The exit status of a rule's script, or None if it has to start afresh."""
+    if "package_root" not in params:
+        return None
+    if "request" not in params:
+        return client.run([file], [*SCRIPTS, PUBLISHER], environment)
+    job = params["request"]["job"]
+    if job["recipe"]["stage"] in COLD_STAGES:
+        return None
+    return client.run([file], [*SCRIPTS, RUNNER, *job["modules"]], environment)
+
+
+def imported_ahead(jobs: Iterable[Job]) -> Iterator[str]:
+    """A job without inputs starts at once, so there is no time to import ahead for it."""
+    kinds = {tuple(job.modules): job for job in jobs if job.inputs}
+    for modules, job in kinds.items():
+        if job.stage not in COLD_STAGES:
+            names = fingerprint.package_modules(modules)
+            # With the kernels off, nothing may load the compiler.
+            yield from (name for name in names if job.kernels or "kernel" not in name)
+            yield from LATE.get(job.stage, ())

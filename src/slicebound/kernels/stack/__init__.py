@@ -1,0 +1,1 @@
+"""Networks that are a plain list of known layers, and their fast paths."""

@@ -1,0 +1,168 @@
+"""The jobs of one cell of a sweep. Nothing here looks at another d, n or penalty."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from slicebound.config.schema import Config, Experiment
+from slicebound.execution.jobs import GpuWork
+from slicebound.plan import costs, forecast, gpu_costs
+from slicebound.plan.builder import Builder
+from slicebound.plan.judging import Judging
+from slicebound.plan.parts import Part
+from slicebound.records import Selection
+from slicebound.stages import estimate_mi, evaluate_ensemble, sample_projection, train_ensemble
+from slicebound.stages.problem import ProblemSpec
+from slicebound.tables.cell import CellFiles
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class PlannedCell:
+    shape: costs.Shape
+    penalty: float | None
+    learner: Part
+    judging: Judging
+
+
+def training_block(shape: costs.Shape, experiment: Experiment) -> int:
+    return costs.training(shape, min(experiment.runs_per_projection, costs.SHARD_RUNS)).block()
+
+
+def spans(start: int, stop: int, size: int) -> Iterator[Span]:
+    return ((low, min(low + size, stop)) for low in range(start, stop, size))
+
+
+class CellPlanner:
+    """`config` is narrowed to the one combination that the cell belongs to."""
+
+    def __init__(
+        self,
+        builder: Builder,
+        config: Config,
+        title: str,
+        cell: PlannedCell,
+        source: Part,
+        model: Part,
+    ) -> None:
+        self.add, self.config, self.title = builder.add, config, title
+        self.shape, self.penalty, self.learner = cell.shape, cell.penalty, cell.learner
+        (self.experiment,) = config.experiments.values()
+        shape, loss, units = cell.shape, cell.judging.loss, cell.judging.units
+        self.problem = ProblemSpec(
+            config.seed,
+            source.selection,
+            model.selection,
+            shape.kind,
+            shape.d,
+            shape.n,
+            loss,
+            units,
+        )
+        self.projection = Part("projection", Selection(shape.kind))
+        sampling = Part("sampling", Selection(self.problem.sampling))
+        self.parts = [source, model, self.projection, Part("loss", loss), sampling]
+        self.datasets = [self.problem.dataset] if self.problem.dataset else []
+
+    def plan(self, estimators: Sequence[Part]) -> CellFiles:
+        """Add the cell's jobs, and return the names of their artifacts."""
+        experiment, shape = self.experiment, self.shape
+        ensembles, evaluations = [], []
+        estimates: dict[str, list[str]] = {one.column: [] for one in experiment.estimators}
+        for block in spans(0, experiment.num_projections, training_block(shape, experiment)):
+            shards = list(spans(0, experiment.runs_per_projection, costs.SHARD_RUNS))
+            files = [self._train(block, runs) for runs in shards]
+            ensembles += files
+            if experiment.grids or shape.learner.leaves_subspace:
+                evaluations += [
+                    self._evaluate(block, runs, file)
+                    for runs, file in zip(shards, files, strict=True)
+                ]
+            for section, estimator in zip(experiment.estimators, estimators, strict=True):
+                used = (block[0], min(block[1], section.num_projections or block[1]))
+                on_gpu = getattr(section, "gpu", False)
+                estimates[section.column] += self._estimate(used, files, estimator, on_gpu)
+        return CellFiles(
+            shape.d, shape.n, self.penalty, shape.kind, ensembles, evaluations, estimates
+        )
+
+    def _projection_file(self, number: int) -> str:
+        sizes = (self.shape.kind, self.shape.model.size, self.shape.d)
+        block = costs.projection_block(*sizes)
+        start = number - number % block
+        return self.add(
+            "projection",
+            sample_projection.Spec(self.config.seed, *sizes, (start, start + block)),
+            (),
+            [self.projection],
+            title=f"{self.title} d={self.shape.d}",
+            **costs.projection(*sizes).needs(block),
+        ).name
+
+    def _train(self, block: Span, runs: Span) -> str:
+        files = [self._projection_file(number) for number in range(*block)]
+        spec = train_ensemble.Spec(
+            self.problem,
+            projections=block,
+            projection_files=files,
+            runs=runs,
+            offset=self.experiment.projection.offset,
+            trainer=self.learner.selection.name,
+            train=self.learner.selection.options,
+            threads=self.experiment.train.threads,
+        )
+        return self.add(
+            "ensemble",
+            spec,
+            [*self.datasets, *files],
+            [*self.parts, self.learner],
+            title=self._title(block),
+            device=self.config.device if self.shape.learner.wants_gpu else "cpu",
+            gpu_work=gpu_costs.training(self.shape, runs[1] - runs[0], block[1] - block[0]),
+            expected_seconds=forecast.training(self.shape, runs[1] - runs[0], block[1] - block[0]),
+            **costs.training(self.shape, runs[1] - runs[0]).needs(block[1] - block[0]),
+        ).name
+
+    def _evaluate(self, block: Span, runs: Span, ensemble: str) -> str:
+        grids = self.experiment.grids
+        cost = costs.evaluation(self.shape, runs[1] - runs[0], len(grids))
+        needs = cost.needs(block[1] - block[0])
+        on_gpu = self.shape.learner.wants_gpu and needs["seconds"] > gpu_costs.WORTH_A_GPU_SECONDS
+        return self.add(
+            "evaluation",
+            evaluate_ensemble.Spec(self.problem, ensemble, grids, self.experiment.ramp_margin),
+            [*self.datasets, ensemble],
+            self.parts,
+            title=self._title(block),
+            device=self.config.device if on_gpu else "cpu",
+            expected_seconds=forecast.evaluation(
+                self.shape, runs[1] - runs[0], block[1] - block[0], len(grids)
+            ),
+            **needs,
+        ).name
+
+    def _estimate(self, block: Span, files: list[str], part: Part, on_gpu: bool) -> Iterator[str]:
+        shape, runs = self.shape, self.experiment.runs_per_projection
+        indices = part.selection.options["indices"]
+        part = part.with_options(indices=shape.n if indices == "all" else min(indices, shape.n))
+        cost = costs.estimation(shape, runs, part.selection)
+        stored = costs.training(shape, runs).stored_mb * training_block(shape, self.experiment)
+        for span in spans(*block, cost.block()):
+            count, options = span[1] - span[0], part.selection.options
+            needs = cost.needs(count)
+            yield self.add(
+                "information",
+                estimate_mi.Spec(self.problem, part.selection, files, span),
+                [*self.datasets, *files],
+                [*self.parts, part],
+                title=f"{self._title(span)} {part.selection.name}",
+                device=self.config.device if on_gpu else "cpu",
+                gpu_work=gpu_costs.mine(shape, runs, count, options) if on_gpu else GpuWork(),
+                expected_seconds=forecast.estimation(shape, runs, count, part.selection),
+                **needs | {"memory_mb": needs["memory_mb"] + stored},
+            ).name
+
+    def _title(self, block: Span) -> str:
+        penalty = "" if self.penalty is None else f" penalty={self.penalty:g}"
+        sizes = f"d={self.shape.d} n={self.shape.n}{penalty}"
+        return f"{self.title} {sizes} projections {block[0]}-{block[1] - 1}"

@@ -1,0 +1,187 @@
+"""What a job needs at most, on one slow core. It sizes blocks and cluster requests.
+
+Block sizes enter the digests, so changing a constant that they depend on retrains everything.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from slicebound.plan.facts import DataFacts, FeatureFacts, ModelFacts
+from slicebound.records import Selection
+from slicebound.training.learner import Effort, Learner, Sizes
+
+SHARD_RUNS = 500
+BLOCK_SECONDS = 150
+BLOCK_MB = 100
+MOST_PROJECTIONS = 64
+FLOPS = 4e10
+STEP_SECONDS = 2e-5
+# What a step costs in Python and autograd, for a member that shares it with no others.
+LONE_STEP_SECONDS = 1.5e-3
+BASE_MB = 300
+TORCH_MB = 300
+MB = 1e6
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`seconds` and `stored_mb` are for one projection; `working_mb` is for the whole job.
+
+    `passes` counts the model's forward passes at one point, which `seconds` includes.
+    """
+
+    seconds: float
+    stored_mb: float
+    working_mb: float
+    passes: float = 0
+
+    def block(self, most: int = MOST_PROJECTIONS) -> int:
+        """Projections in a job: a power of two, so that the blocks of successive stages nest."""
+        fitting = min(most, BLOCK_SECONDS / self.seconds, BLOCK_MB / self.stored_mb)
+        return 2 ** max(0, math.floor(math.log2(fitting)))
+
+    def needs(self, projections: int) -> dict[str, float]:
+        # The output is held in parts, stacked, and once more as a file.
+        stored = self.stored_mb * projections
+        memory = BASE_MB + self.working_mb + 3.2 * self.stored_mb * projections
+        return {"seconds": self.seconds * projections, "memory_mb": memory, "stored_mb": stored}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The sizes of one cell, and what trains in it. `kind` is that of Θ.
+
+    `kernels` is the config's key. It is for forecasts alone, since it must change no digest.
+    """
+
+    data: DataFacts
+    model: ModelFacts
+    kind: str
+    d: int
+    n: int
+    learner: Learner
+    kernels: bool = True
+
+    @property
+    def point_seconds(self) -> float:
+        """One forward pass at one point. A convolution uses each weight many times."""
+        model = self.model
+        return 2 * max(model.size, model.products, 20 * model.activations) / FLOPS + 2e-8
+
+    @property
+    def loaded_mb(self) -> float:
+        """Torch, the table, and chunks of weights and losses."""
+        table = 20 * (self.data.rows or 0) * self.data.features / MB
+        return TORCH_MB * self.learner.wants_gpu + table + 100 + 48 * self.model.size / MB
+
+    def samples_mb(self, runs: int) -> float:
+        return 8 * runs * self.n * (2 + (0 if self.data.rows else self.data.features)) / MB
+
+
+def theta_entries(kind: str, size: int, d: int) -> float:
+    return {"haar": size * d, "kronecker": 4 * math.sqrt(size * d), "identity": 1}[kind]
+
+
+def projection(kind: str, size: int, d: int) -> Cost:
+    megabytes = 8 * theta_entries(kind, size, d) / MB
+    return Cost(1e-3 + megabytes * (0.02 + d / 2000), megabytes, 3 * megabytes)
+
+
+def projection_block(kind: str, size: int, d: int) -> int:
+    """Blocks are always drawn whole, so they are kept small."""
+    return projection(kind, size, d).block(16 if theta_entries(kind, size, d) < 2**17 else 4)
+
+
+def dataset(data: DataFacts) -> Cost:
+    megabytes = 8 * (data.rows or 0) * data.features / MB
+    return Cost(1 + megabytes, megabytes, 100 + 12 * megabytes)
+
+
+def features(found: FeatureFacts) -> Cost:
+    """A batch of long texts or of pictures takes more memory than the probe's few rows did."""
+    megabytes = 4 * found.rows * math.prod(found.input_shape) / MB
+    return Cost(20 + found.rows * found.row_seconds, megabytes, 500 + found.memory_mb)
+
+
+def effort_of(shape: Shape) -> Effort:
+    size, entries = shape.model.size, theta_entries(shape.kind, shape.model.size, shape.d)
+    products = entries if shape.kind == "haar" else size * math.sqrt(shape.d)
+    return shape.learner.effort(
+        Sizes(shape.d, shape.n, size, shape.data.features, shape.model.activations, products)
+    )
+
+
+def training(shape: Shape, runs: int) -> Cost:
+    size, entries = shape.model.size, theta_entries(shape.kind, shape.model.size, shape.d)
+    effort = effort_of(shape)
+    step = STEP_SECONDS + LONE_STEP_SECONDS * shape.model.one_at_a_time
+    passes = effort.passes + 2 * shape.n + (shape.data.rows or 0)
+    seconds = 2e-4 + effort.steps * step + effort.operations / FLOPS + passes * shape.point_seconds
+    working = (
+        shape.loaded_mb + 3 * shape.samples_mb(runs) + (24 * entries + effort.working_bytes) / MB
+    )
+    each = 8 * shape.d + 16 * shape.n + effort.stored_bytes
+    return Cost(runs * seconds, (runs * each + 8 * entries + 4 * size) / MB, working, runs * passes)
+
+
+def evaluation(shape: Shape, runs: int, grids: int) -> Cost:
+    trained = training(shape, runs)
+    points = 2 * shape.n + (shape.data.rows or 1024)
+    each = (grids + 4) * (points * shape.point_seconds + shape.model.size * 2e-7)
+    return Cost(runs * each, trained.stored_mb, trained.working_mb, runs * (grids + 4) * points)
+
+
+def estimation(shape: Shape, runs: int, selection: Selection) -> Cost:
+    """The caller adds the memory of the ensemble files."""
+    name, estimator = selection.name, selection.options
+    pairs = estimator["indices"] + min(estimator["indices"], 8)
+    width = shape.d + shape.data.features + shape.data.classes + 1
+    working = shape.loaded_mb + 4 * shape.samples_mb(runs) + 48 * runs * width / MB
+    seconds = 1e-3 + runs * 2e-4 + shape.samples_mb(runs) / 100
+    passes = 0.0
+    if name == "crossfit":
+        rows = shape.data.rows or math.inf
+        shared = rows <= max(2048, 4 * shape.n)
+        points = rows if shared else 4 * shape.n + 100
+        passes = runs * points * (1 if shared else 2 * estimator["references"])
+        seconds += 1 + runs * points * 4e-6 + passes * shape.point_seconds
+        working += 200 + (32 * runs * (max(1024, points) + shape.n) + 4000 * points) / MB
+    elif name == "variational":
+        # Each of 5 folds fits 4 mixtures to at most 1,000 runs, and scores 8 draws of its own.
+        fitted, square = min(runs, 1000), shape.d**2
+        parts = min(fitted, max(4, 2**20 / square))
+        stored = training(shape, runs).stored_mb
+        entries = square if shape.d <= 256 or stored > runs * square / MB else 50 * shape.d
+        each = 2 * entries * (8 * runs + 5 * fitted + 10 * shape.d) / FLOPS
+        seconds += 1 + 4 * parts * (4 * each + 8 * runs * shape.d * 4e-9 + 1e-3)
+        working += (
+            100
+            + stored * (2 + 4 * fitted / runs)
+            + (300 * runs * shape.d + 64 * parts * entries) / MB
+        )
+    elif name == "mine":
+        hidden = estimator["hidden"]
+        steps = estimator["epochs"] * math.ceil(runs / estimator["batch_size"])
+        row = 8 * hidden * (width + 20) / FLOPS
+        seconds += pairs * (steps * 2e-5 + estimator["epochs"] * runs * row)
+        working += TORCH_MB * (not shape.learner.wants_gpu) + 48 * runs * estimator["epochs"] / MB
+        working += 54 * 24 * (runs * (hidden + width) + hidden * width) / MB
+    elif name != "exact":
+        seconds += pairs * (1e-2 + 6e-9 * runs**2 * width)
+        working += TORCH_MB if name == "custom" else 0
+    return Cost(seconds, 32 * shape.n / MB, working, passes)
+
+
+def aggregation(
+    shapes: Iterable[Shape], projections: int, runs: int, estimators: int
+) -> tuple[float, float]:
+    """Seconds and megabytes. Every row is held at once, but only one cell's runs."""
+    seconds, rows, largest = 5.0, 0, 0.0
+    for shape in shapes:
+        trained = training(shape, min(runs, SHARD_RUNS))
+        rows += projections * estimators * shape.n
+        seconds += 1 + projections * (0.05 + trained.stored_mb * runs / SHARD_RUNS / 50)
+        files = 3 * trained.stored_mb * min(projections, trained.block())
+        largest = max(largest, files + 600 * projections * runs / MB)
+    return seconds + rows * 1e-4, BASE_MB + largest + 1500 * rows / MB

@@ -1,0 +1,98 @@
+"""The jobs that draw figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from slicebound.config import figure_keys
+from slicebound.config.figures import Figure, Style
+from slicebound.config.load import refusal
+from slicebound.config.schema import Config, Variant
+from slicebound.errors import InputError
+from slicebound.figures.request import FigureRequest, Look, TablePart
+from slicebound.plan.builder import Builder
+from slicebound.plan.variant import PlannedVariant, losses
+from slicebound.stages.plot_figures import Comparison, Spec
+
+USUAL_FIGURES = 7
+
+
+def of_experiment(
+    builder: Builder, config: Config, name: str, variants: Sequence[PlannedVariant]
+) -> str:
+    """Add the job for an experiment's own folder, and return its artifact's name."""
+    spec = own_spec(config, name, [variant.part for variant in variants])
+    return _add(builder, spec, variants, name, USUAL_FIGURES + len(spec.extra))
+
+
+def across_experiments(
+    builder: Builder, config: Config, variants: Mapping[str, Sequence[PlannedVariant]]
+) -> str | None:
+    """Add the job whose files go directly in the results folder, if the config asks for any."""
+    parts = {name: [variant.part for variant in own] for name, own in variants.items()}
+    if (spec := across_spec(config, parts)) is None:
+        return None
+    files = {part.file for one in spec.across.values() for part in one.tables}
+    used = [variant for own in variants.values() for variant in own if variant.tables in files]
+    return _add(builder, spec, used, "across experiments", len(spec.across))
+
+
+def own_spec(config: Config, name: str, parts: Sequence[TablePart]) -> Spec:
+    """`parts` has one entry for each variant of the experiment."""
+    extra = {
+        file: _request(figure, config.variants(name))
+        for file, figure in config.experiments[name].figures.items()
+    }
+    return Spec(list(parts), extra, look(config.style))
+
+
+def across_spec(config: Config, parts: Mapping[str, Sequence[TablePart]]) -> Spec | None:
+    """`parts` are by experiment. None if the config has no figure across experiments."""
+    across = {}
+    for file, figure in config.figures.items():
+        compared = figure_keys.compared(config, figure)
+        own = [part for name in figure_keys.experiments_of(config, figure) for part in parts[name]]
+        told = [replace(part, values=one.values) for part, one in zip(own, compared, strict=True)]
+        across[file] = Comparison(told, _request(figure, compared))
+    return Spec([], {}, look(config.style), across) if across else None
+
+
+def look(style: Style) -> Look:
+    """A style sheet goes in by its content, so that editing it redraws."""
+    plain = Look(style.width, style.panel_height, style.font, [], style.font_size, style.dpi)
+    plain = replace(plain, labels=style.labels)
+    if not (style.font or style.matplotlib):
+        return plain
+    # Imported here, since matplotlib is slow to load, and most plans can do without.
+    from slicebound.figures.style import installed, read_sheets
+
+    try:
+        sheet = read_sheets(style.matplotlib)
+    except InputError as error:
+        raise refusal([("style.matplotlib", str(error))]) from None
+    wanted = [font for key in sheet if key.startswith("font.") for font in _listed(sheet[key])]
+    return replace(plain, installed=installed([*style.font, *wanted]), sheet=sheet)
+
+
+def _listed(value: object) -> list[str]:
+    return value if isinstance(value, list) else []
+
+
+def _request(figure: Figure, variants: Sequence[Variant]) -> FigureRequest:
+    only = figure_keys.kept(figure, figure_keys.offered(variants))
+    return FigureRequest(**figure.model_dump(exclude={"only", "experiments"}), only=only)
+
+
+def _add(
+    builder: Builder, spec: Spec, variants: Sequence[PlannedVariant], title: str, figures: int
+) -> str:
+    tables = [variant.tables for variant in variants]
+    cells = sum(len(variant.cells) for variant in variants)
+    return builder.add(
+        "figures",
+        spec,
+        tables,
+        [part for loss in sorted({variant.loss for variant in variants}) for part in losses(loss)],
+        title=title,
+        seconds=1 + figures * (0.15 + 0.02 * min(cells, 100)),
+        memory_mb=max(builder.jobs[file].memory_mb for file in tables) + 200,
+    ).name

@@ -1,0 +1,89 @@
+"""How long a job's work takes on the reference core, as near as we can tell.
+
+`costs` gives limits, which err on the long side and enter the digests through the block sizes.
+These numbers enter nothing, so they can follow the code. They are fitted to the timings that
+`bench/forecast.py` prints. Starting a job is not counted, and `follow.pace` allows for the machine.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from slicebound.plan import costs, model_speed
+from slicebound.plan.costs import Shape
+from slicebound.records import Selection
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The seconds of a job: `fixed`, and a `share` of what its limit holds beyond the `padding`."""
+
+    fixed: float
+    share: float
+    padding: float = 0
+
+    def seconds(self, limit: float) -> float:
+        return self.fixed + self.share * max(0, limit - self.padding)
+
+
+COMPILING_SECONDS = 0.7
+# A run's start, and one of its steps outside the loop for networks, apart from their arithmetic.
+RUN_SECONDS, STEP_SECONDS = 1.4e-4, 3e-6
+ARITHMETIC_SHARE = 0.6
+# The limit on passes allows for predictors that few evaluations have.
+EVALUATED_SHARE = 0.6
+UNCOMPILED_MINE = 1.7
+EVALUATION = Fit(0.1, 0.25)
+# For one projection.
+ESTIMATORS = {
+    "crossfit": Fit(0.15, 1.2, padding=1),
+    "variational": Fit(0, 0.37, padding=1),
+    "mine": Fit(0, 0.45),
+    "exact": Fit(0, 0.35),
+}
+OTHER_ESTIMATOR = Fit(0, 0.5)
+STAGES = {
+    "dataset": Fit(0.05, 0.2, padding=1),
+    # The probe has timed the encoder.
+    "features": Fit(4, 1, padding=20),
+    "projection": Fit(0.02, 0.3),
+    "tables": Fit(0.05, 0.05, padding=4),
+}
+FILE_MB = {"tables": 0.1, "figures": 0.5}
+
+
+def training(shape: Shape, runs: int, projections: int) -> float:
+    effort, passes = costs.effort_of(shape), costs.training(shape, runs).passes
+    each = RUN_SECONDS + ARITHMETIC_SHARE * effort.operations / costs.FLOPS
+    if effort.passes and shape.learner.wants_gpu:
+        each += effort.steps * model_speed.step_seconds(shape, runs)
+    else:
+        each += effort.steps * STEP_SECONDS
+    fixed = COMPILING_SECONDS if shape.learner.wants_gpu else 0.1
+    return fixed + projections * (runs * each + passes * model_speed.point_seconds(shape))
+
+
+def evaluation(shape: Shape, runs: int, projections: int, grids: int) -> float:
+    passes, rest = _apart(costs.evaluation(shape, runs, grids), shape)
+    return EVALUATION.seconds(projections * rest) + projections * EVALUATED_SHARE * passes
+
+
+def estimation(shape: Shape, runs: int, projections: int, estimator: Selection) -> float:
+    fit = ESTIMATORS.get(estimator.name, OTHER_ESTIMATOR)
+    fixed = COMPILING_SECONDS / 2 if estimator.name == "mine" else 0.05
+    passes, rest = _apart(costs.estimation(shape, runs, estimator), shape)
+    uncompiled = estimator.name == "mine" and not shape.kernels
+    return fixed + projections * (
+        fit.seconds(rest) * (UNCOMPILED_MINE if uncompiled else 1) + passes
+    )
+
+
+def _apart(cost: costs.Cost, shape: Shape) -> tuple[float, float]:
+    """The expected seconds of the model's passes, and the limit for all else."""
+    rest = cost.seconds - cost.passes * shape.point_seconds
+    return cost.passes * model_speed.point_seconds(shape), rest
+
+
+def from_limits(stage: str, needs: Mapping[str, float]) -> dict[str, float]:
+    """`expected_seconds` and `stored_mb`, for a job that is given no forecast of its own."""
+    seconds = STAGES.get(stage, Fit(0, 1)).seconds(needs.get("seconds", 0))
+    return {"expected_seconds": seconds, "stored_mb": FILE_MB.get(stage, 0)}

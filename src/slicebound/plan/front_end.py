@@ -1,0 +1,79 @@
+"""An experiment's `features`: the part, its job, and what the summary says of it."""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from slicebound.config.features import Features, Transformers
+from slicebound.config.schema import Experiment
+from slicebound.errors import StoreError
+from slicebound.execution.jobs import USER_FILE
+from slicebound.features import encoder_files
+from slicebound.plan.facts import FeatureFacts
+from slicebound.plan.parts import Part, part
+from slicebound.store import fingerprint
+from slicebound.store.artifact import write_atomically
+
+# A file that is younger could be written again without a change in its times.
+SETTLED_NS = 2e9
+
+
+def without_pictures(data: Part) -> Part:
+    """Pictures of a given shape are left to the encoder's job, which reads them batch by batch."""
+    reader = data.selection.options["reader"]
+    if reader.get("size") and reader.get("color") is not None:
+        return data.with_options(reader=reader | {"decode": False})
+    return data
+
+
+def encoder_part(section: Features, data: Part, cache: Path) -> Part:
+    """A pretrained encoder is named by the content of its files, wherever they came from."""
+    encoder = part("features", section, {"threads", "revision"})
+    files, reader, pictures = encoder.user_files, data.selection.options["reader"], None
+    if isinstance(section, Transformers):
+        folder = encoder_files.locate(section.model, section.revision)
+        content = _remembered_hash(folder, cache)
+        encoder = encoder.with_options(model={USER_FILE: content})
+        files = {content: ["encoder", str(folder)]}
+    if "decode" in reader:
+        pictures = {key: reader[key] for key in ("path", "test_path")}
+        pictures["shape"] = [3 if reader["color"] else 1, *reader["size"]]
+        files = files | data.user_files
+    return replace(encoder.with_options(pictures=pictures), user_files=files, reads=data)
+
+
+def description(experiment: Experiment, facts: FeatureFacts) -> str:
+    """With the condition that no program can check."""
+    features = experiment.features
+    assert features
+    name = getattr(features, "model", None) or getattr(features, "factory", features.name)
+    told = f"Features: {name} turns each row into {' × '.join(map(str, facts.input_shape))} values."
+    if features.name == "gabor":
+        return f"{told} Nothing in it is fitted."
+    return (
+        f"{told} A bound says something of new data only if this encoder was not trained or "
+        "tuned on these rows, which slicebound cannot check."
+    )
+
+
+def _remembered_hash(folder: Path, cache: Path) -> str:
+    """Weights are large, so they are read again only once a file's size, place or times differ.
+
+    The job that uses them always reads them, and stops if they are not as planned.
+    """
+    states = {file.name: file.stat() for file in encoder_files.files(folder)}
+    marks = {
+        name: [state.st_dev, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns]
+        for name, state in states.items()
+    }
+    note = cache / f"{fingerprint.digest(['encoder', marks])}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(note.read_bytes())
+    settled = all(time.time_ns() - state.st_ctime_ns > SETTLED_NS for state in states.values())
+    content = fingerprint.user_file("encoder", str(folder))
+    if settled:
+        with suppress(StoreError):
+            write_atomically(note, json.dumps(content).encode(), cache)
+    return content

@@ -1,0 +1,43 @@
+"""What a store holds of a plan, cell by cell. Looking takes no lock and writes nothing."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+from slicebound.plan import reruns
+from slicebound.plan.build import Plan
+from slicebound.store import lineage
+from slicebound.store.artifact import Header
+from slicebound.tables.cell import CellFiles
+
+
+@dataclass(frozen=True)
+class Inventory:
+    plan: Plan
+
+    @cached_property
+    def headers(self) -> dict[str, Header]:
+        """Of the plan's files that are there."""
+        return lineage.readable_headers(self.plan.store, self.plan.jobs)
+
+    @cached_property
+    def pending(self) -> set[str]:
+        """The artifacts that a run would make."""
+        outdated = {str(self.plan.store / name) for name in lineage.outdated(self.headers)}
+        # A file that arrived after the headers were read waits for the next look.
+        unread = {
+            str(self.plan.store / name) for name in self.plan.jobs.keys() - self.headers.keys()
+        }
+        return reruns.find(self.plan, (outdated | unread).__contains__).fresh
+
+    def is_done(self, cell: CellFiles) -> bool:
+        return not touches(cell, self.pending)
+
+
+def touches(cell: CellFiles, names: Collection[str]) -> bool:
+    return any(name in names for name in files_of(cell))
+
+
+def files_of(cell: CellFiles) -> list[str]:
+    estimates = [name for names in cell.estimates.values() for name in names]
+    return [*cell.ensembles, *cell.evaluations, *estimates]

@@ -1,0 +1,186 @@
+"""The jobs of one combination of a sweep, up to its tables. Without a sweep there is one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+
+from slicebound import registry
+from slicebound.config.schema import Config, Variant
+from slicebound.execution.jobs import Job
+from slicebound.figures.request import TablePart
+from slicebound.plan import costs
+from slicebound.plan.builder import Builder
+from slicebound.plan.cell import CellPlanner, PlannedCell, training_block
+from slicebound.plan.inspection import Inspection
+from slicebound.plan.parts import Part
+from slicebound.records import Selection, Settings
+from slicebound.stages import aggregate_bounds, extract_features, prepare_data
+from slicebound.tables.cell import CellFiles
+from slicebound.tables.family import applicable
+from slicebound.tables.study import CertificateTerms, StudiedSource, Study
+
+
+@dataclass(frozen=True)
+class PlannedVariant:
+    """The artifacts behind one combination's rows.
+
+    Attributes:
+        values: the text of each swept key.
+        settings: the experiment with these values in it, and with its defaults.
+        size, input_shape, classes: the model's size D, and what it takes and gives.
+        certificates: the names of the certified bounds.
+        exact: the labels of the estimators that are formulas.
+    """
+
+    values: dict[str, str]
+    settings: Settings
+    cells: list[CellFiles]
+    tables: str
+    size: int
+    input_shape: list[int]
+    classes: int
+    certificates: list[str]
+    loss: str
+    exact: list[str]
+
+    @property
+    def part(self) -> TablePart:
+        delta = (self.settings["certificate"] or {}).get("delta")
+        return TablePart(self.tables, self.size, self.exact, self.values, delta)
+
+
+class VariantPlanner:
+    def __init__(self, config: Config, name: str, variant: Variant, cache: Path) -> None:
+        self.config, self.name = config.narrowed(name, variant), name
+        self.experiment, self.values = variant.experiment, variant.values
+        self.title = " ".join([name, *(f"{key}={text}" for key, text in self.values.items())])
+        self.found = Inspection(self.config, name, cache, variant.values)
+
+    def cells(self) -> Iterator[PlannedCell]:
+        found = self.found
+        for d, n, penalty in product(
+            sorted(found.kinds), found.sample_sizes, self.experiment.penalties
+        ):
+            chosen = self.experiment.learner(penalty)
+            learner = registry.build("learner", chosen)
+            facts = found.data_facts, found.model_facts
+            shape = costs.Shape(*facts, found.kinds[d], d, n, learner, self.config.kernels)
+            yield PlannedCell(shape, penalty, Part("learner", chosen), found.judging)
+
+    def count_training_jobs(self) -> int:
+        """By arithmetic alone, so that an absurd sweep is refused without being listed."""
+        shards = -(-self.experiment.runs_per_projection // costs.SHARD_RUNS)
+        blocks = (training_block(cell.shape, self.experiment) for cell in self.cells())
+        return sum(shards * -(-self.experiment.num_projections // block) for block in blocks)
+
+    def plan(self, builder: Builder) -> PlannedVariant:
+        """Add every job."""
+        found, source = self.found, self._source(builder)
+        planners = (
+            CellPlanner(builder, self.config, self.title, cell, source, found.model)
+            for cell in self.cells()
+        )
+        cells = [planner.plan(found.estimators) for planner in planners]
+        study = self._study()
+        return PlannedVariant(
+            self.values,
+            self.experiment.model_dump(exclude={"sweep"}),
+            cells,
+            self._tables(builder, study, cells).name,
+            found.size,
+            found.data_facts.input_shape,
+            found.data_facts.classes,
+            found.certificates,
+            study.loss,
+            study.exact,
+        )
+
+    def _source(self, builder: Builder) -> Part:
+        """A table is stored first, and is then the source."""
+        data, chance = self.found.data, getattr(self.experiment.data, "label_noise", 0)
+        if data.kind == "dataset":
+            noise = prepare_data.LabelNoise(chance, self.config.seed) if chance else None
+            spec = prepare_data.Spec(
+                data.selection.name, **data.selection.options, label_noise=noise
+            )
+            # Unless the split decides the encoding, all splits share one stored table.
+            facts = self.found.table_facts
+            if not (facts.has_categories or (spec.standardize and facts.features)):
+                spec = replace(spec, division=None)
+            needs = costs.dataset(self.found.table_facts).needs(1)
+            dataset = builder.add("dataset", spec, (), [data], title=self.name, **needs)
+            table = self._encoded(builder, dataset.name)
+            data = Part("source", Selection("finite", {"dataset": table}))
+            shares = {"holdout": self.experiment.holdout, "reserve": self.experiment.reserve}
+            data = data.with_options(**{key: share for key, share in shares.items() if share})
+        elif chance:
+            data = data.with_options(label_noise=chance)
+        return data.with_options(sampling=self.experiment.data.sampling)
+
+    def _encoded(self, builder: Builder, dataset: str) -> str:
+        """The table that the model sees: `dataset` itself, or its features."""
+        encoder, section = self.found.features, self.experiment.features
+        if encoder is None or section is None:
+            return dataset
+        return builder.add(
+            "features",
+            extract_features.Spec.of(dataset, encoder.selection, section.threads),
+            [dataset],
+            [encoder],
+            title=f"{self.title} {section.name}",
+            device=self.config.device,
+            **costs.features(self.found.feature_facts).needs(1),
+        ).name
+
+    def _study(self) -> Study:
+        experiment, data = self.experiment, self.experiment.data
+        source = StudiedSource(
+            data.name if self.found.rows is None else "finite",
+            data.sampling,
+            getattr(data, "dim", None),
+            getattr(data, "sigma", None),
+        )
+        terms, kinds = None, self.found.certificates
+        if asked := experiment.certificate:
+            delta = asked.delta / len(kinds)
+            terms = CertificateTerms(delta, asked.options, asked.holdout_tries, kinds)
+        study = Study(
+            self.config.seed,
+            source,
+            self.found.rows,
+            self.found.size,
+            loss=data.loss.name,
+            levels=[levels for levels, _ in experiment.grids],
+            exact=sorted(one.column for one in experiment.estimators if one.name == "exact"),
+            sides={one.column: one.side for one in experiment.estimators},
+            noise=experiment.noise,
+            certificate=terms,
+            side_nats=self.found.judging.side_nats,
+        )
+        return replace(study, families=applicable(study))
+
+    def _tables(self, builder: Builder, study: Study, cells: list[CellFiles]) -> Job:
+        inputs = [
+            name
+            for cell in cells
+            for names in (cell.ensembles, cell.evaluations, *cell.estimates.values())
+            for name in names
+        ]
+        parts = [Part("bounds", Selection(family)) for family in study.families]
+        parts += [*losses(study.loss), Part("sampling", Selection(study.source.sampling))]
+        seconds, memory = costs.aggregation(
+            (cell.shape for cell in self.cells()),
+            self.experiment.num_projections,
+            self.experiment.runs_per_projection,
+            len(self.experiment.estimators),
+        )
+        spec = aggregate_bounds.Spec(study, cells)
+        return builder.add(
+            "tables", spec, inputs, parts, title=self.title, seconds=seconds, memory_mb=memory
+        )
+
+
+def losses(loss: str) -> list[Part]:
+    """Those that rows can speak of: Lipschitz bounds use the ramp in place of an error rate."""
+    return [Part("loss", Selection(name)) for name in (loss, "ramp")]

@@ -1,0 +1,154 @@
+"""Make a certificate's folder from one row of bounds.csv and the store. It needs no torch."""
+
+import copy
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from slicebound.certificates import folder
+from slicebound.certificates.conditions import tries
+from slicebound.certificates.kind import kind_named
+from slicebound.certificates.record import Certificate
+from slicebound.config.data import Images
+from slicebound.data.dataset import READING, Layout
+from slicebound.execution import loaded_code, typed_json
+from slicebound.execution.jobs import Job
+from slicebound.execution.recipes import read_spec
+from slicebound.features import encoder_files
+from slicebound.plan.build import Plan
+from slicebound.projections.subspace import Subspace
+from slicebound.records import Arrays, Settings
+from slicebound.stages import train_ensemble
+from slicebound.store import artifact
+from slicebound.store.layout import FACTORS, of_projection, under
+
+CODE = "code"
+ENCODER = "encoder"
+
+
+def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
+    """The folder for a `certified` row of the experiment `name`, with its `variant` column."""
+    planned = plan.experiments[name].variants[int(row["variant"])]
+    cells = [one for one in planned.cells if (one.d, one.n) == (row["d"], row["n"])]
+    # A number may lose its last digit on the way through a CSV file.
+    cell = min(cells, key=lambda one: abs((one.penalty or 0) - row["penalty"]))
+    job = plan.jobs[cell.ensembles[0]]
+    problem = read_spec(train_ensemble.Spec, job.recipe["settings"], job.user_files).problem
+    jobs = [plan.jobs[file] for file in plan.behind([planned.tables])]
+    tables = (artifact.read(plan.store / one.name)[1] for one in jobs if one.stage == "dataset")
+    dataset = next(tables, {})
+    code = Code(plan, [job, *(one for one in jobs if one.stage == "features")])
+    settings = _portable(planned.settings, code)
+    encoder, weights = _encoder(settings, jobs)
+    if problem.units:
+        settings["data"] |= problem.loss.options
+    facts = json.loads(dataset["facts"].tobytes()) if dataset else {}
+    names = [one.decode() for one in dataset.get("class_names", ())]
+    certificate = Certificate(
+        bound=row["bound"],
+        value=float(row["value"]),
+        delta=settings["certificate"]["delta"],
+        options=tries(row["bound"], settings) * len(planned.certificates),
+        n=int(row["counted"]),
+        errors=float(row["errors"]) if problem.units else int(row["errors"]),
+        nats=float(row["nats"]),
+        flags=[flag for flag in row["flag"].split(";") if flag],
+        data_sha256=facts.get("sha256"),
+        test_sha256=facts.get("test_sha256"),
+        has_test_set="test_y" in dataset,
+        training_rows=cell.n,
+        seed=problem.seed,
+        d=cell.d,
+        levels=None if pd.isna(row["levels"]) else int(row["levels"]),
+        projection=cell.projection,  # type: ignore[arg-type]
+        input_shape=_input_shape(settings, dataset, planned.input_shape),
+        feature_shape=tuple(planned.input_shape),
+        class_names=tuple(names or map(str, range(planned.classes))),
+        units=problem.units,
+        layout=typed_json.decode(Layout, facts.get("layout")),
+        reading=READING,
+        encoder=encoder,
+        experiment=settings,
+        project=code.project,
+        files={},
+    )
+    stored = of_projection(artifact.read(plan.store / job.name)[1], 0)
+    scaling = {
+        key: dataset.get(key, np.array([default]))
+        for key, default in (("center", 0.0), ("scale", 1.0))
+    }
+    arrays = _model(certificate, stored, planned.size) | scaling
+    return folder.files_of(certificate, arrays, code.files | weights)
+
+
+def _input_shape(settings: Settings, dataset: Arrays, generated: list[int]) -> tuple[int, ...]:
+    """The stored table has no pixels where an encoder reads the pictures itself."""
+    data = settings["data"]
+    own = Images.model_validate(data).shape if data["name"] == "images" else None
+    return own or (dataset["x"].shape[1:] if dataset else tuple(generated))
+
+
+def _encoder(settings: Settings, jobs: list[Job]) -> tuple[str | None, dict[str, Path]]:
+    """A pretrained encoder's name and files. `settings` is changed to name the folder's copy."""
+    for job in jobs:
+        for place in (at for kind, at in job.user_files.values() if kind == "encoder"):
+            name = settings["features"]["model"]
+            settings["features"] |= {"model": ENCODER, "revision": None}
+            files = {f"{ENCODER}/{one.name}": one for one in encoder_files.files(Path(place))}
+            return Path(place).resolve().name if Path(name).expanduser().is_dir() else name, files
+    return None, {}
+
+
+def _model(certificate: Certificate, stored: Arrays, size: int) -> Arrays:
+    """The weights of run 0, and what its kind of certificate needs beside them."""
+    factors, offset = under(FACTORS, stored), stored.get("offset")
+    subspace = Subspace(certificate.projection, factors, size, certificate.d, offset)
+    run = {name: array[0] for name, array in stored.items()}
+    if grid := certificate.grid:
+        centers = grid.decode(grid.symbols(run["weights"]))
+        weights = subspace.weights(centers.astype(run["weights"].dtype))
+    else:
+        weights = subspace.weights(run["weights"]) + run.get("residual", 0)
+    return {"weights": weights} | kind_named(certificate.bound).evidence(certificate, run)
+
+
+class Code:
+    """The user's files that these jobs load or declare, laid out as they lie around the project."""
+
+    def __init__(self, plan: Plan, jobs: list[Job]) -> None:
+        places = []
+        for job in jobs:
+            places += [at for kind, at in job.user_files.values() if kind == "file"]
+            if job.user_files:
+                job.check_unchanged()
+            for factory, code in job.loaded_code.items():
+                places += [factory.rpartition(":")[0]]
+                places += loaded_code.with_late_imports(factory, code, plan.store).files
+        paths = [path for path in map(_absolute, places) if path.is_file()]
+        self.root = Path(os.path.commonpath([Path.cwd(), *paths]))
+        self.files = {self.name(path): path for path in paths}
+        self.project = self.name(Path.cwd()) if paths else "."
+
+    def name(self, place: str | Path) -> str:
+        return Path(CODE, _absolute(place).relative_to(self.root)).as_posix()
+
+
+def _absolute(place: str | Path) -> Path:
+    return Path(os.path.normpath(Path(place).absolute()))
+
+
+def _portable(experiment: Settings, code: Code) -> Settings:
+    """Without this machine's paths, and without what has no bearing on a certificate."""
+    settings: Settings = copy.deepcopy(experiment) | {"estimators": [], "figures": {}}
+    for section in (one for one in settings.values() if isinstance(one, dict)):
+        for key in ("path", "test_path"):
+            if section.get(key):
+                section[key] = _absolute(section[key]).name
+        if "factory" in section:
+            file, _, function = section["factory"].rpartition(":")
+            section["factory"] = f"{code.name(file)}:{function}"
+            section["files"] = [code.name(one) for one in section["files"]]
+    return settings

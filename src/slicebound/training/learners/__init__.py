@@ -1,0 +1,1 @@
+"""One module or folder for each learner that the registry names."""

@@ -1,0 +1,1 @@
+"""The learner that draws its weights from a learned Gaussian."""
