@@ -5,6 +5,8 @@ It has a certificate of each kind, and four on files that are read otherwise tod
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,3 +38,14 @@ def test_the_store_and_the_results_open(project):
     sample = ensemble.samples[0]
     predicted = ensemble.member(0)(torch.tensor(sample.x).float()).argmax(dim=1).numpy()
     assert (predicted != sample.y).tolist() == ensemble.train_loss[0].tolist()
+
+
+def test_loading_a_model_first_leaves_stored_ensembles_usable():
+    """A fresh process, since the first build of a model decides what its module's import sees."""
+    code = (
+        "import slicebound\n"
+        "slicebound.load_model('results/holdout')\n"
+        "one = slicebound.reader.read_ensemble('results/holdout', 'full', 72)\n"
+        "assert one.model.outputs(one.full_weights(0)[None], one.samples[0]).shape == (2, 1, 72)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=KEPT, check=True)

@@ -21,7 +21,7 @@ from slicebound.records import Array, Points
 # Numbers held at once while scoring: weights and activations, about 32 MB in all.
 WORKING_SET = 2**23
 
-CPU_FLOAT = torch.empty(0, dtype=torch.float32)
+CPU_FLOAT = torch.empty(0, dtype=torch.float32, device="cpu")
 
 Objective = Callable[[torch.Tensor], torch.Tensor]
 """The sum of the members' losses, from their outputs (members, m, outputs)."""
