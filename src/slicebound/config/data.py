@@ -194,7 +194,7 @@ class WithTestPath(Finite):
 
 
 class Table(Task, WithTestPath):
-    """A table: delimited text, perhaps compressed, an .xlsx workbook, or a Parquet or ARFF file."""
+    """A table: delimited text, JSON Lines, an .xlsx workbook, or a Parquet or ARFF file."""
 
     name: Literal["table"]
     path: Text
@@ -207,6 +207,11 @@ class Table(Task, WithTestPath):
     """Columns to read as categories, though they look like numbers."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, if the file leaves it ambiguous."""
+    separator: Literal["tab", "space"] | Annotated[str, Field(pattern="^[\\t -!#-~]$")] | None = (
+        None
+    )
+    """The character between the cells of a text file, or `tab`, or `space` for runs of blanks. It
+    is needed only if the file leaves it ambiguous."""
     header: bool | None = None
     """With `false` the first row is data, the columns are named 0, 1, 2, ..., and -1 is the last.
     By default a header that looks like data is reported, and `true` accepts it."""

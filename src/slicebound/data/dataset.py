@@ -1,5 +1,6 @@
 """What a reader makes of a file: its rows, and how new rows are to be encoded."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,18 @@ class Inputs:
 
 
 @dataclass(frozen=True)
+class Labeling:
+    """Which rows share a value in one column of a file: `codes` (rows,) are then equal.
+
+    An empty cell has the code −1. `test_codes` are in the same numbering.
+    """
+
+    name: str
+    codes: Array
+    test_codes: Array | None = None
+
+
+@dataclass(frozen=True)
 class Dataset:
     """A finite table: x (rows, *input_shape) and y (rows,) in 0..classes-1.
 
@@ -73,3 +86,5 @@ class Dataset:
     """The number of each row's group, if rows are not independent within one."""
     test_groups: Array | None = None
     layout: Layout | None = None
+    labelings: Callable[[], Iterable[Labeling]] = tuple
+    """One for each column but the target, the text and the group. Dropped columns are included."""

@@ -9,7 +9,10 @@ from slicebound.records import Array, Points
 
 
 class ZeroOne:
-    """A prediction with a non-finite logit is an error, so a diverged run is never dropped."""
+    """A prediction with a non-finite logit is an error, so a diverged run is never dropped.
+
+    The label −1 stands for a class that the model does not have, and so is always missed.
+    """
 
     name: ClassVar[str] = "zero_one"
     title: ClassVar[str] = "0-1 loss"
@@ -26,7 +29,7 @@ class ZeroOne:
         return wrong.astype(np.uint8)
 
     def constant_risk(self, targets: Array) -> float:
-        return 1 - float(np.bincount(targets).max()) / len(targets)
+        return 1 - float(np.bincount(targets[targets >= 0], minlength=1).max()) / len(targets)
 
 
 build = ZeroOne

@@ -1,7 +1,12 @@
 """Groups of rows that are not independent, such as the visits of one patient."""
 
-import numpy as np
+from collections.abc import Iterator
+from contextlib import suppress
 
+import numpy as np
+import pyarrow as pa
+
+from slicebound.data.dataset import Labeling
 from slicebound.data.table import columns as table_columns
 from slicebound.data.table.cells import Column, Sheet, fold
 from slicebound.data.table.numbers import Notation
@@ -47,3 +52,21 @@ def numbered(
 def _names(column: Column, notation: Notation) -> list[str]:
     """P1 and p1 are one group, as are 7 and 7.0: to join two groups wrongly voids nothing."""
     return [fold(table_columns.level(value, notation)) for value in column.values]
+
+
+def labelings(
+    sheets: list[Sheet], rows: list[Array], left_out: set[str | None]
+) -> Iterator[Labeling]:
+    """The columns that could name groups, in the used `rows` of the training and the test file."""
+    named = [{fold(column.name): column for column in sheet.columns} for sheet in sheets]
+    for name in (name for name in named[0] if name not in left_out):
+        # A dropped column may hold anything, such as lists.
+        with suppress(InputError):
+            texts = [
+                one[name].text.take(at) for one, at in zip(named, rows, strict=True) if name in one
+            ]
+            cells = pa.chunked_array([part for text in texts for part in text.chunks])
+            encoded = cells.combine_chunks().dictionary_encode()
+            codes, empty = encoded.indices.to_numpy(), encoded.dictionary.index("").as_py()
+            parts = np.split(np.where(codes == empty, -1, codes), [len(rows[0])])
+            yield Labeling(named[0][name].name, *parts[: len(texts)])

@@ -45,6 +45,7 @@ def load(
     text: Name | None = None,
     task: Task = "classification",
     group: Name | None = None,
+    separator: str | None = None,
 ) -> Dataset:
     """Read features in file order, with columns of categories one-hot encoded in place.
 
@@ -117,8 +118,11 @@ def load(
     layout = Layout(listed, prose, label, len(first.columns), mark)
     members = groups.column_of(first, grouping, train.target)
     dataset = replace(dataset, layout=layout, groups=groups.numbered(members, notation))
+    others = {label, prose, *grouping}
     if test_path is None:
-        return dataset
+        return replace(
+            dataset, labelings=partial(groups.labelings, [first], [train.target.rows], others)
+        )
 
     second = table_formats.read(test_path, str(target), header, sheet, decimal)
     test = used_rows(_same_columns(second, columns, dropped, kept), label, prose, declared, missing)
@@ -130,6 +134,9 @@ def load(
         dataset,
         test_x=matrix(test, encoded, levels, missing),
         test_y=test_y,
+        labelings=partial(
+            groups.labelings, [first, second], [train.target.rows, test.target.rows], others
+        ),
         test_text=test.text,
         test_groups=groups.numbered(
             groups.column_of(second, grouping, test.target), notation, members
