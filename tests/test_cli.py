@@ -1,10 +1,14 @@
 """Slips on the command line, which Snakemake would answer with a traceback."""
 
 import shlex
+import subprocess
+import sys
 
 import pytest
 
 from slicebound import cli
+from slicebound.cli.certify.request import in_flags
+from slicebound.config.extent import refusal
 from slicebound.execution.launch import Outcome
 
 
@@ -58,3 +62,43 @@ def test_other_arguments_reach_snakemake_unchanged(project, started):
     cli.main(["run", *arguments])
     assert started[-len(arguments) :] == arguments
     assert "--cores=all" not in started
+
+
+def test_help_loads_no_numerical_library():
+    program = (
+        "import sys, contextlib, slicebound.cli as cli\n"
+        "with contextlib.suppress(SystemExit): cli.main(['certify', '--help'])\n"
+        "sys.exit(' '.join({'numpy', 'pydantic', 'snakemake'} & sys.modules.keys()) or None)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "--separator CHAR" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "typed"),
+    [
+        ("group: patient id", ["--group", "patient id"]),
+        ("group: it's $5; a: b", ["--group", "it's $5; a: b"]),
+        ("group: -x", ["--group=-x"]),
+        ("group: [mg]", ["--group", "[mg]"]),
+        ('separator: ";"', ["--separator", ";"]),
+        ("drop: [a b, '1']", ["--drop", "a b", "--drop", "1"]),
+        ("header: false", ["--header", "no"]),
+        ("keep", ["--keep"]),
+    ],
+)
+def test_a_key_becomes_what_a_shell_takes(setting, typed):
+    assert shlex.split(in_flags(f"`{setting}`")) == typed
+
+
+def test_a_refusal_keeps_every_problem_and_tells_each_once():
+    listed = "rows.csv has 2 problems:\n  - Set `missing: drop`.\n  - Set `separator: tab`."
+    problems = [("data", listed), ("features", "is too large.")]
+    error = refusal((f"experiments.{one}.{key}", fix) for one in "ab" for key, fix in problems)
+    assert in_flags(str(error)).splitlines() == [
+        "rows.csv has 2 problems:",
+        "  - Set --missing drop.",
+        "  - Set --separator tab.",
+        "--encoder: is too large.",
+    ]

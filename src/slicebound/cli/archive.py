@@ -1,14 +1,14 @@
-"""`slicebound archive` and `slicebound redraw`."""
+"""`slicebound archive`."""
 
-import argparse
 import uuid
+from argparse import ArgumentParser, Namespace
 from contextlib import chdir
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from zipfile import ZIP_DEFLATED, ZipFile, is_zipfile
 
+from slicebound.cli import flags
 from slicebound.errors import InputError
-from slicebound.execution.locations import DEFAULT_CONFIG
 
 if TYPE_CHECKING:
     from slicebound.results.archive.contents import Members
@@ -16,24 +16,18 @@ if TYPE_CHECKING:
 # The zip file's comment, by which we know that a file is ours to replace.
 MARK = b"slicebound archive"
 
-
-def add_commands(commands: Any) -> None:
-    archive = commands.add_parser("archive", help="pack results, with all behind them, in a zip")
-    archive.add_argument("--out", type=Path, required=True, metavar="FILE.zip")
-    archive.set_defaults(action=_archive)
-    redraw = commands.add_parser("redraw", help="draw the figures again from the tables alone")
-    redraw.add_argument("--out", type=Path, required=True, metavar="FOLDER")
-    redraw.set_defaults(action=_redraw)
-    for command in (archive, redraw):
-        add = command.add_argument
-        add("--configfile", type=Path, metavar="FILE", help=f"by default {DEFAULT_CONFIG}")
-        add("--directory", type=Path, default=Path(), help="where the config was run")
+SUMMARY = "pack results, with all behind them, in a zip"
 
 
-def _archive(options: argparse.Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.zip")
+    flags.add_finished_run(parser)
+
+
+def main(options: Namespace) -> int:
     from slicebound.results.archive.contents import gathered
 
-    out, configfile = options.out.absolute(), _configfile(options)
+    out, configfile = options.out.absolute(), flags.configfile_of(options)
     if out.exists() and not _is_ours(out):
         raise InputError(f"{options.out} exists, and is no archive of ours. Choose another --out.")
     with chdir(options.directory):
@@ -47,23 +41,6 @@ def _archive(options: argparse.Namespace) -> int:
         "It holds the training data, so share it only where the data may go."
     )
     return 0
-
-
-def _redraw(options: argparse.Namespace) -> int:
-    from slicebound.results.archive.redrawing import redraw
-
-    out, configfile = options.out.absolute(), _configfile(options)
-    with chdir(options.directory):
-        count, warnings = redraw(configfile, out)
-    for warning in warnings:
-        print(f"Warning: {warning}")
-    print(f"Wrote {count} files to {options.out}/.")
-    return 0
-
-
-def _configfile(options: argparse.Namespace) -> Path:
-    path = options.configfile or options.directory / DEFAULT_CONFIG
-    return path if options.directory == Path() else path.absolute()
 
 
 def _is_ours(path: Path) -> bool:

@@ -11,8 +11,12 @@ from slicebound.cli.run import run
 from slicebound.errors import SliceboundError
 from slicebound.execution.follow.channel import plain_errors
 
-# Each has `add_commands`. They are imported late, so that `run` does not wait for them.
-COMMANDS = ("looking", "certify.commands", "archive", "init", "store")
+# Each is a module with `SUMMARY`, `add_arguments` and `main`. They are imported late, so that `run`
+# does not wait for them, and each imports numerical libraries only in `main`, so --help is quick.
+COMMANDS = (
+    *("plan", "status", "certify", "predict", "check"),
+    *("archive", "redraw", "init", "verify", "prune"),
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -39,6 +43,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("run", help="run the workflow here; takes Snakemake's arguments")
-    for module in COMMANDS:
-        import_module(f"slicebound.cli.{module}").add_commands(commands)
+    for name in COMMANDS:
+        module = import_module(f"slicebound.cli.{name}")
+        command = commands.add_parser(name, help=module.SUMMARY)
+        module.add_arguments(command)
+        command.set_defaults(action=module.main)
     return parser

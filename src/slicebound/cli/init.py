@@ -1,22 +1,21 @@
 """`slicebound init`."""
 
-import argparse
 import shutil
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
 from slicebound.execution.locations import DEFAULT_CONFIG, workflow_folder
 
 STARTER_FILES = (DEFAULT_CONFIG, "config/schema.json", "profiles/*/*")
 
-
-def add_commands(commands: Any) -> None:
-    init = commands.add_parser("init", help="write a starter config and profiles")
-    init.add_argument("folder", nargs="?", type=Path, default=Path())
-    init.set_defaults(action=_init)
+SUMMARY = "write a starter config and profiles"
 
 
-def _init(options: argparse.Namespace) -> int:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path())
+
+
+def main(options: Namespace) -> int:
     source = workflow_folder()
     for path in (path for pattern in STARTER_FILES for path in sorted(source.glob(pattern))):
         target = options.folder / path.relative_to(source)

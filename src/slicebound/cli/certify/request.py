@@ -1,10 +1,13 @@
 """From the arguments of `certify` to the sections of a config, and from its errors back."""
 
 import re
+import shlex
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import yaml
 
 from slicebound.cli.certify.candidates import Task
 from slicebound.cli.certify.encoders import front_end
@@ -20,7 +23,9 @@ TABLE_KEYS = (
     "missing",
     "sheet",
     "decimal",
+    "separator",
 )
+REPEATED = ("drop", "categorical", "keep")
 FLAGS = {
     "header: false": "--header no",
     "header: true": "--header yes",
@@ -61,16 +66,31 @@ def task_of(options: Namespace) -> Task:
 
 
 def in_flags(message: str) -> str:
-    """A message about a config, for someone who typed flags."""
+    """A message about a config, for someone who typed flags.
 
-    def flag(found: re.Match[str]) -> str:
-        key, _, value = found[1].partition(": ")
-        usual = f"--{key} {value}".strip() if key in TABLE_KEYS else found[0]
-        return FLAGS.get(found[1], usual)
+    The candidates share their data, so a problem that each of them has is told once.
+    """
+    listed = message.removeprefix("The config cannot be used:\n  ")
+    problems = re.split(r"(?:^|\n  )experiments\.\w+\.", listed) if listed != message else [message]
+    named = (re.sub("^features: ", "--encoder: ", one.removeprefix("data: ")) for one in problems)
+    text = "\n".join(dict.fromkeys(filter(None, named)))
+    return re.sub(r"`([a-z_]+)(?:: ([^`\n]+))?`", _as_flag, text)
 
-    message = re.sub(r"^The config cannot be used:\n\s*(experiments\.\w+\.)?(data: )?", "", message)
-    message = message.replace("features: ", "--encoder: ", message.startswith("features: "))
-    return re.sub(r"`([a-z_]+(?:: \w+)?)`", flag, message.partition("\n  experiments.")[0])
+
+def _as_flag(found: re.Match[str]) -> str:
+    """`group: patient id` becomes --group 'patient id'."""
+    key, value = found.groups()
+    if key not in TABLE_KEYS:
+        return FLAGS.get(found[0].strip("`"), found[0])
+    if value is None:
+        return f"--{key}"
+    values = [value]
+    if value.startswith(("'", '"')) or (key in REPEATED and value.startswith("[")):
+        with suppress(yaml.YAMLError):
+            read = yaml.load(value, yaml.BaseLoader)
+            values = [*map(str, read if isinstance(read, list) else [read])]
+    # Apart from its flag, a value that starts with a dash would be taken for another flag.
+    return " ".join(f"--{key}{'=' if one[:1] == '-' else ' '}{shlex.quote(one)}" for one in values)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`slicebound plan`: what a run would compute, reuse and cost."""
+"""What a run would compute, reuse and cost."""
 
 import os
 import shutil

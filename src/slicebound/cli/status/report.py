@@ -1,4 +1,4 @@
-"""`slicebound status`: how far a run is, from the store and the logs alone."""
+"""How far a run is, from the store and the logs alone."""
 
 import time
 from collections import Counter

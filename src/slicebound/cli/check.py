@@ -1,0 +1,36 @@
+"""`slicebound check`."""
+
+import textwrap
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from slicebound.cli import flags
+from slicebound.errors import InputError, SliceboundError
+
+SUMMARY = "recompute a certificate from its data"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    flags.add_certificate(parser)
+    parser.add_argument("--data", type=Path, metavar="FILE", help="the data that it was made from")
+    parser.add_argument("--test", type=Path, metavar="FILE", help="its test data, if it had any")
+
+
+def main(options: Namespace) -> int:
+    from slicebound.certificates import statement
+    from slicebound.certificates.check import check
+
+    try:
+        checked = check(options.folder, options.data, options.test, run_code=options.run_code)
+    except InputError as error:
+        raise SliceboundError(f"The certificate is NOT confirmed. {error}") from error
+    certificate = checked.certificate
+    found = ["The certificate is confirmed.", *statement.guarantee(certificate, checked.flags)]
+    trusted = [*statement.trusted(certificate), *statement.unverified(certificate)]
+    print(textwrap.fill(" ".join(found + checked.notes), 100))
+    cost = "what the weights cost, " * bool(certificate.nats)
+    print(f"\nRecomputed: the split, the encoding, the scaling, the errors, {cost}and the bound.")
+    print("Taken on trust:")
+    for sentence in trusted:
+        print(textwrap.fill(sentence, 100, initial_indent="  - ", subsequent_indent="    "))
+    return 0

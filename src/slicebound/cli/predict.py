@@ -1,0 +1,58 @@
+"""`slicebound predict`."""
+
+import csv
+import io
+import sys
+from argparse import ArgumentParser, Namespace
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import Any
+
+from slicebound.cli import flags
+
+SUMMARY = "print a certified model's predictions as CSV"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    flags.add_certificate(parser)
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a table, an .npz file, or pictures")
+    flags.add_table_layout(parser)
+    add("--verbatim", action="store_true", help="put no ' before a name that looks like a formula")
+
+
+def main(options: Namespace) -> int:
+    from slicebound.certificates.model import load_model
+    from slicebound.tables.joined import as_cell
+
+    # Standard output holds the CSV alone, whatever a model's own code prints.
+    with redirect_stdout(sys.stderr):
+        model = load_model(options.folder, run_code=options.run_code)
+        inputs = model.read(options.file, options.sheet)
+        predictions = model.predict(inputs)
+    columns: dict[str, list[Any]] = {"file": [*map(str, inputs.files)]} if inputs.files else {}
+    columns["prediction"] = predictions
+    guarded = {
+        cell: as_cell(cell)
+        for cell in {*columns.get("file", ()), *model.class_names}
+        if as_cell(cell) != cell and not options.verbatim
+    }
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    with suppress(BrokenPipeError):
+        rows = zip(*columns.values(), strict=True)
+        writer.writerows([guarded.get(cell, cell) for cell in row] for row in rows)
+    notes = [f"Its certificate is flagged {flag}." for flag in model.certificate.flags]
+    notes += inputs.notes
+    if guarded:
+        notes.append(
+            "A name that a spreadsheet would run as a formula has a ' before it. --verbatim "
+            "leaves it out."
+        )
+    if empty := predictions.count(None):
+        notes.append(f"{empty:,} rows have no prediction: a value is missing, or far too large.")
+    for note in notes:
+        print(f"slicebound: {note}", file=sys.stderr)
+    return 0
