@@ -1,13 +1,15 @@
 """Pass a stored table through a fixed encoder, and store the result as a table of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from slicebound.data.images.reader import Pictures
+from slicebound.data import sameness
+from slicebound.data.images.reader import Pictures, stored_digest
 from slicebound.data.text import unpacked
 from slicebound.features.encoder import Encoder, Rows, build, features
-from slicebound.records import Arrays, Progress, Selection
+from slicebound.records import Array, Arrays, Progress, Selection
 from slicebound.stages.context import Context
 
 
@@ -56,19 +58,38 @@ def encoded(
     pictures: PictureFolders | None = None,
     progress: Progress = lambda share: None,
 ) -> Arrays:
-    """The arrays of `prepare_data`, with features in place of `x` and `test_x`."""
+    """The arrays of `prepare_data`, with features in place of `x` and `test_x`.
+
+    `row_identity` and `test_row_identity` are equal where the rows were, before the front end.
+    """
     parts = [part for part in ("", "test_") if f"{part}y" in table]
     counts = np.cumsum([0, *(len(table[f"{part}y"]) for part in parts)])
     result = {name: array for name, array in table.items() if name != "feature_names"}
+    given = [inputs(table, part, pictures) for part in parts]
+    texts = [unpacked(f"{part}text", table) for part in parts]
     for place, part in enumerate(parts):
         span = counts[place : place + 2] / counts[-1]
         result[f"{part}x"] = features(
             encoder,
-            inputs(table, part, pictures),
-            unpacked(f"{part}text", table),
+            given[place],
+            texts[place],
             lambda share, span=span: progress(span[0] + share * (span[1] - span[0])),  # type: ignore[misc]
         )
-    return result
+    raw = [one.pictures if isinstance(one, _Scaled) else one for one in given]
+    return sameness.identity_arrays(row_identity(raw, texts), counts[1]) | result
+
+
+def row_identity(parts: Sequence[Rows], texts: Sequence[Sequence[str] | None]) -> Array:
+    """Number the rows of all parts by their raw inputs: the text and the columns, or the picture."""
+    if folders := [part for part in parts if isinstance(part, Pictures)]:
+        files = [file for part in folders for file in part.files]
+        read = sameness.numbered(one for part in folders for one in part.digests())
+        return sameness.refined(read, lambda row: stored_digest(files[row]))
+    return sameness.numbered(
+        (sameness.digest(row), text and text[at])
+        for part, text in zip(parts, texts, strict=True)
+        for at, row in enumerate(part[:])
+    )
 
 
 def inputs(table: Arrays, part: str, pictures: PictureFolders | None) -> Rows:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from slicebound.data import validation
+from slicebound.data import sameness, validation
 from slicebound.data.dataset import Dataset
 from slicebound.data.images.folders import Listing, listing
 from slicebound.data.validation import listed, quoted
@@ -85,12 +85,33 @@ class Pictures:
     def __init__(self, source: str | list[Path], shape: tuple[int, int, int]) -> None:
         self.files = _all_files(listing(source)) if isinstance(source, str) else source
         self.shape = shape
+        self._digests: dict[Path, bytes] = {}
 
     def __len__(self) -> int:
         return len(self.files)
 
     def __getitem__(self, rows: slice) -> Array:
-        return _decoded(self.files[rows], self.shape)
+        x = _decoded(self.files[rows], self.shape)
+        self._digests.update(zip(self.files[rows], map(sameness.digest, x), strict=True))
+        return x
+
+    def digests(self) -> list[bytes]:
+        """Of each row of x. A picture that has been read is not read again."""
+        known = self._digests
+        return [
+            known.get(file) or sameness.digest(self[at : at + 1][0])
+            for at, file in enumerate(self.files)
+        ]
+
+
+def stored_digest(file: Path) -> bytes:
+    """Of a picture's own pixels, whatever the file's format and metadata."""
+    with _opened(file) as stored:
+        image = ImageOps.exif_transpose(stored)
+        deep = image.mode[0] in "IF"
+        return sameness.digest(
+            np.asarray(image, np.float32) if deep else np.asarray(image.convert("RGBA"))
+        )
 
 
 def usual_side(path: str, sample: int = 100) -> float:
