@@ -80,7 +80,7 @@ def encoded(
 
 
 def row_identity(parts: Sequence[Rows], texts: Sequence[Sequence[str] | None]) -> Array:
-    """Number the rows of all parts by their raw inputs: the text and the columns, or the picture."""
+    """Number the rows of all parts by their raw inputs: text and columns, or the picture."""
     if folders := [part for part in parts if isinstance(part, Pictures)]:
         files = [file for part in folders for file in part.files]
         read = sameness.numbered(one for part in folders for one in part.digests())
