@@ -9,7 +9,9 @@ from support import random_subspace
 
 from slicebound.data import finite
 from slicebound.data.synthetic import gaussian_mean, two_gaussians
-from slicebound.information import crossfit, crossfit_critic, crossfit_error, ksg
+from slicebound.information import crossfit, ksg
+from slicebound.information.crossfit import critic as crossfit_critic
+from slicebound.information.crossfit import error as crossfit_error
 from slicebound.information.ensemble import Ensemble, by_index
 from slicebound.models import logistic, mean
 from slicebound.records import Estimate

@@ -5,7 +5,7 @@ from support import generators
 from torch import nn
 
 from slicebound.information import OverfittingWarning, estimate, mine
-from slicebound.information.mine_critics import Critics
+from slicebound.information.mine.critics import Critics
 from slicebound.kernels import limits
 
 DOUBLE = torch.empty(0, dtype=torch.float64)

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from slicebound.information import variational_reference
 from slicebound.information.variational import reference_density, upper_bound
-from slicebound.information.variational_reference import Mixture
+from slicebound.information.variational.reference import Mixture
 from slicebound.models.posterior import Posterior
 
 
@@ -74,7 +73,7 @@ def test_the_reference_law_integrates_to_one(diagonal, monkeypatch):
     rng = np.random.default_rng(0)
     posterior = correlated(10, 2, rng)
     if diagonal:
-        monkeypatch.setattr(variational_reference, "MOST_DENSE", 1)
+        monkeypatch.setattr("slicebound.information.variational.reference.MOST_DENSE", 1)
         posterior = replace(posterior, factor=rng.uniform(0.4, 1, (10, 2)))
     axis = np.arange(-16, 16, 0.4)
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)

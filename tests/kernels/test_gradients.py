@@ -8,7 +8,7 @@ import pytest
 import torch
 from support import generators
 
-from slicebound.information.mine_critics import Critics
+from slicebound.information.mine.critics import Critics
 from slicebound.models import mlp
 from slicebound.training.gradients import MlpGradient, general_gradient
 

@@ -11,7 +11,7 @@ that was fitted to other runs. P has seen their samples, so it must never reach 
 import numpy as np
 
 from slicebound.information.ensemble import Ensemble, EnsembleEstimate
-from slicebound.information.variational_reference import Pool, fit_shares, mixed
+from slicebound.information.variational.reference import Pool, fit_shares, mixed
 from slicebound.models.posterior import Posterior
 from slicebound.records import Array, Estimate, Progress, diverged
 

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from slicebound.information.crossfit_features import LossScale
+from slicebound.information.crossfit.features import LossScale
 from slicebound.information.ensemble import Ensemble
 from slicebound.records import Array, Points
 

@@ -26,7 +26,7 @@ from slicebound.information.ensemble import (
     pairs_of,
     with_controls,
 )
-from slicebound.information.mine_critics import Critics
+from slicebound.information.mine.critics import Critics
 from slicebound.information.variables import standardized, varying
 from slicebound.records import Array, Estimate, Progress
 

@@ -9,7 +9,7 @@ fold is scored by a critic fitted on the others. Run r scores
 which is the bound of Nguyen, Wainwright and Jordan. The normalizer a_r = log mean exp T(r, ·) is
 taken from separate fresh points, or exactly from a table. Whatever the critic, the expected
 score is at most the information. The standard error comes from the scatter between the runs'
-scores, plus the variance that `crossfit_error` adds because the folds share their runs.
+scores, plus the variance that the module `error` adds because the folds share their runs.
 
 T − a_r is capped at log m, where m is the number of fresh points in the mean of exp, so that no
 one of them can take more than 1 from its run's pooled score. A capped critic is still a critic,
@@ -22,10 +22,10 @@ from functools import partial
 
 import numpy as np
 
-from slicebound.information.crossfit_critic import Critic, Examples
-from slicebound.information.crossfit_error import hidden_variance
-from slicebound.information.crossfit_features import Features
-from slicebound.information.crossfit_points import Design, choose_design
+from slicebound.information.crossfit.critic import Critic, Examples
+from slicebound.information.crossfit.error import hidden_variance
+from slicebound.information.crossfit.features import Features
+from slicebound.information.crossfit.points import Design, choose_design
 from slicebound.information.ensemble import Ensemble, EnsembleEstimate
 from slicebound.records import Array, Estimate, Progress, diverged
 
