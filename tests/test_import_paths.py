@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 import pytest
 
 DOCUMENTED = {
-    "slicebound": "InputError SliceboundError check load load_model run",
+    "slicebound": "InputError Results SliceboundError check load load_model run",
     "slicebound.config.load": "read_file validate",
     "slicebound.execution.runner": "compute",
     "slicebound.features.encoder": "features",

@@ -23,7 +23,7 @@ STAGES = {
 }
 
 PARTS: dict[str, dict[str, str]] = {
-    # load(**settings) -> Dataset
+    # load(**settings) -> Dataset. A reader of folders is a FolderReader too.
     "dataset": {
         "iris": "slicebound.data.bundled",
         "digits": "slicebound.data.bundled",

@@ -6,11 +6,11 @@ from scipy import stats
 from support import generators
 
 from slicebound import registry
+from slicebound.config.data import BUNDLED
 from slicebound.data import bundled, finite
 from slicebound.data.synthetic import custom
 from slicebound.errors import InputError
 from slicebound.losses.zero_one import ZeroOne
-from slicebound.plan.facts import BUNDLED
 
 TABLE = {"x": np.arange(10.0)[:, None], "y": np.arange(10) // 7, "class_names": np.arange(2)}
 

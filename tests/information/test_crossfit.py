@@ -157,10 +157,10 @@ def test_critic_gradient_matches_finite_differences():
 def test_controls_run_on_eight_indices_and_their_mean_serves_the_rest():
     base = gaussian(2, 12, runs=8)
 
-    def fake(pairs):
-        assert all((owner.samples is base.samples) != control for owner, _, control in pairs)
-        return [Estimate(100 * (not control) + index, 1.0) for _, index, control in pairs]
+    def fake(owner, index, control):
+        assert (owner.samples is base.samples) != control
+        return Estimate(100 * (not control) + index, 1.0)
 
-    result = by_index(base, 11, fake)
+    result = by_index(base, 11, lambda _: None, fake)
     assert [one.value for one in result.by_index] == list(range(100, 111))
     assert [one.value for one in result.controls] == [*range(8), 3.5, 3.5, 3.5]

@@ -50,7 +50,8 @@ def test_the_control_leaves_the_value_and_the_form_of_the_record_alone():
     x, y = gaussian_pair(200, 2, 1)
     result = estimate(x, y, "mine", seed=3, epochs=20)
     value, stderr = dataclasses.astuple(result)
-    assert value == pytest.approx(mine.estimate_pair(x, y, 3, epochs=20).value, abs=1e-4)
+    (alone,) = mine.estimate_orders(x, y, [np.arange(200)], 3, epochs=20)
+    assert value == pytest.approx(alone.value, abs=1e-4)
     assert result == Estimate(value, stderr) == result != Estimate(value, stderr + 1)
     assert hash(result) == hash(Estimate(value, stderr))
     assert result.control.value < value / 4

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 
 from slicebound import registry
 from slicebound.config.data import Finite
+from slicebound.config.features import CustomFeatures, Transformers
 from slicebound.config.learner import Train
-from slicebound.config.schema import OWN_MODELS, Experiment
-from slicebound.losses.loss import Loss
-
-SQUARED = ("gaussian_mean", "linear_regression")
+from slicebound.config.schema import Experiment
 
 Problems = Iterator[tuple[str, str]]
 """The key at fault, and what to do about it."""
@@ -17,60 +15,48 @@ Problems = Iterator[tuple[str, str]]
 
 def problems(experiment: Experiment, offered: int) -> Problems:
     """`offered` counts the certificates of one kind in the experiment's whole sweep."""
-    for check in (
-        _features,
-        _model,
-        _regression,
-        _sampling,
-        _estimators,
-        _quantization,
-    ):
+    for check in (_features, _model, _regression, _sampling, _estimators, _quantization):
         yield from check(experiment)
     yield from _certificate(experiment, offered)
 
 
-def _loss(experiment: Experiment) -> type[Loss]:
-    return registry.load("loss", experiment.data.loss.name).build
-
-
 def _features(experiment: Experiment) -> Problems:
-    data, features = experiment.data, experiment.features
-    names = getattr(features, "class_names", False)
-    if experiment.model.name == "zero_shot" and not names:
-        yield "model", "zero_shot needs features: {name: transformers, class_names: true}"
-    if names and (data.is_regression or not getattr(data, "text", None)):
+    data, features, model = experiment.data, experiment.features, experiment.model
+    names = isinstance(features, Transformers) and features.class_names
+    if model.needs_class_names and not names:
+        yield "model", f"{model.name} needs features: {{name: transformers, class_names: true}}"
+    if names and (data.is_regression or not data.traits.text):
         yield "features.class_names", "needs classes, and a column of text in data.text; remove it"
     if features is None:
         return
     if not isinstance(data, Finite):
         yield "features", f"are stored for the rows of a file, and {data.name} generates its points"
         return
-    takes_pixels = features.name != "custom" and data.name != "table"
-    if takes_pixels and (data.standardize or data.center or getattr(data, "tokens", False)):
+    takes_pixels = not (isinstance(features, CustomFeatures) or data.has_columns)
+    if takes_pixels and (data.standardize or data.center or data.traits.tokens):
         fix = "remove standardize, center and tokens"
         yield "data", f"{features.name} takes pixels from 0 to 1; {fix}"
 
 
 def _model(experiment: Experiment) -> Problems:
-    data, model = experiment.data.name, experiment.model.name
-    if data in SQUARED and model != OWN_MODELS[data].name:
-        yield "model", f"{data} needs the model {OWN_MODELS[data].name}, not {model}"
-    if data not in SQUARED and model in ("mean", "linear") and not experiment.data.is_regression:
-        yield "model", f"{data} has class labels, so use logistic, mlp, convnet or custom"
-    if getattr(experiment.data, "tokens", False) and model != "custom" and not experiment.features:
+    data, section, model = experiment.data, experiment.model, experiment.model.name
+    if data.is_solved and model != data.usual_model.name:
+        yield "model", f"{data.name} needs the model {data.usual_model.name}, not {model}"
+    if not (data.is_solved or data.is_regression or section.classifies):
+        yield "model", f"{data.name} has class labels, so use logistic, mlp, convnet or custom"
+    if data.traits.tokens and not (section.takes_tokens or experiment.features):
         yield (
             "model",
             f"{model} would read tokens as quantities; use a custom model with an nn.Embedding, "
             "or remove data.tokens",
         )
-    is_linear = model == "zero_shot" or not getattr(experiment.model, "hidden", True)
-    if experiment.in_principal_axes and not is_linear:
+    if experiment.in_principal_axes and not section.is_linear:
         yield (
             "train.posterior.covariance",
             "principal needs a linear model; use model: {name: mlp, hidden: []}, or another "
             "covariance",
         )
-    if not experiment.is_network:
+    if not section.is_network:
         if experiment.train.posterior:
             other = "model.noise" if model == "mean" else "a network, such as mlp with hidden: []"
             yield "train.posterior", f"{model} is fitted exactly; to draw the weights, use {other}"
@@ -81,18 +67,17 @@ def _model(experiment: Experiment) -> Problems:
 
 
 def _regression(experiment: Experiment) -> Problems:
-    data = experiment.data
-    error_scale = getattr(data, "error_scale", None)
+    data, traits = experiment.data, experiment.data.traits
     if not data.is_regression:
-        if error_scale:
+        if traits.error_scale:
             yield "data.error_scale", "is only used with task: regression; set that, or remove it"
         return
-    if not experiment.is_network:
+    if not experiment.model.is_network:
         yield "model", "a regression needs mlp, convnet or custom; mlp with hidden: [] is linear"
-    for key in ("label_noise", "classes"):
-        if getattr(data, key, None):
+    for key, value in (("label_noise", traits.label_noise), ("classes", traits.classes)):
+        if value:
             yield f"data.{key}", "is about classes, and a regression has none; remove it"
-    if experiment.sampling.trains_once and not error_scale:
+    if experiment.sampling.trains_once and not traits.error_scale:
         yield (
             "data.error_scale",
             "is missing; a certificate needs a loss that was chosen without the rows, so give the "
@@ -114,28 +99,26 @@ def _sampling(experiment: Experiment) -> Problems:
 
 def _estimators(experiment: Experiment) -> Problems:
     labels = Counter(estimator.column for estimator in experiment.estimators)
+    once = experiment.sampling.trains_once
     for estimator in experiment.estimators:
         if labels[estimator.column] > 1:
             yield "estimators", f"lists {estimator.column} twice; remove one, or give it a label"
-        if estimator.name == "variational" and not experiment.draws_weights:
+        if estimator.needs_posterior and not experiment.draws_weights:
             yield (
                 "estimators",
-                "variational needs a learner that draws its weights at random, and this one is "
-                "deterministic; add train: {posterior: {}} for a network or model.noise for the "
+                f"{estimator.name} needs a learner that draws its weights at random, and this one "
+                "is deterministic; add train: {posterior: {}} for a network or model.noise for the "
                 "mean, or use crossfit",
             )
-        if estimator.name == "exact" and experiment.data.sampling != "iid":
+        if estimator.side == "exact" and experiment.data.sampling != "iid":
             yield "estimators", "exact has a formula only under sampling: iid; use crossfit"
-        if estimator.name == "exact" and experiment.data.name not in SQUARED:
+        if estimator.side == "exact" and not experiment.data.is_solved:
             yield (
                 "estimators",
-                f"exact has no formula for {experiment.data.name}, only for "
-                f"{' and '.join(SQUARED)}; use crossfit",
+                f"exact has no formula for {experiment.data.name}, only for gaussian_mean and "
+                "linear_regression; use crossfit",
             )
-        if (
-            experiment.runs_per_projection < estimator.min_runs()
-            and not experiment.sampling.trains_once
-        ):
+        if not once and experiment.runs_per_projection < estimator.min_runs():
             yield (
                 "runs_per_projection",
                 f"{estimator.column} needs at least {estimator.min_runs()} runs, not "
@@ -145,7 +128,7 @@ def _estimators(experiment: Experiment) -> Problems:
 
 def _quantization(experiment: Experiment) -> Problems:
     grids = experiment.grids
-    if grids and _loss(experiment).largest != 1:
+    if grids and registry.load("loss", experiment.data.loss.name).build.largest != 1:
         yield "quantize", "its bounds need a bounded loss, and this one has no bound; remove it"
     if len({levels for levels, _ in grids}) < len(grids):
         yield "quantize.range", "must equal train.quantizer.range where their levels are equal"
@@ -155,10 +138,10 @@ def _certificate(experiment: Experiment, offered: int) -> Problems:
     data, certificate = experiment.data, experiment.certificate
     once = experiment.sampling.trains_once
     dividing = {"certificate.holdout": experiment.holdout, "data.reserve": experiment.reserve}
-    for key, value in (dividing | {"data.group": getattr(data, "group", None)}).items():
+    for key, value in (dividing | {"data.group": data.traits.group}).items():
         if value and not once:
             yield key, "is only used on a table with sampling: all; set that, or remove it"
-    if getattr(data, "standardize", False) and not experiment.may_fit_scaling:
+    if data.traits.standardize and not experiment.may_fit_scaling:
         yield (
             "data",
             "standardize would fit the scaling to the training set and void the certificate under "

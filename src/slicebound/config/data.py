@@ -1,6 +1,6 @@
 """The `data` section of an experiment."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -17,16 +17,67 @@ from slicebound.config.fields import (
     Text,
     named,
 )
+from slicebound.config.learner import ClosedForm, Logistic, Mlp, Model
 from slicebound.config.sampling import SAMPLINGS
-from slicebound.records import Selection
+from slicebound.records import Selection, Settings
 
 # How points are drawn, corrupted and judged is no business of what reads or generates them.
 DRAWING = {"sampling", "label_noise", "error_scale", "reserve"}
 SCALING = ("standardize", "center", "scale")
 
+Shape = tuple[int | None, list[int], int]
+"""The rows of a table, the shape of an input, and the number of classes."""
+BUNDLED: dict[str, Shape] = {
+    "iris": (150, [4], 3),
+    "digits": (1797, [1, 8, 8], 10),
+    "wine": (178, [13], 3),
+    "breast_cancer": (569, [30], 2),
+}
+
+
+class Traits(NamedTuple):
+    """The keys that only some kinds of data have, with the values that hold for all others."""
+
+    path: str | None = None
+    test_path: str | None = None
+    text: str | None = None
+    group: str | None = None
+    tokens: bool = False
+    classes: int | None = None
+    label_noise: float = 0
+    error_scale: float | None = None
+    standardize: bool | None = False
+    reserve: float = 0
+    dim: int | None = None
+    sigma: float | list[float] | None = None
+
 
 class DataSection(Section):
+    """What is asked of a kind of data before it is read.
+
+    Attributes:
+        usual_model: the model of an experiment that names none.
+        is_solved: whether that is the only model for it, and a formula gives its information.
+        has_fixed_design: whether every run fits its weights to the same n inputs.
+        has_columns: whether its inputs are a file's named columns, and so no pixels.
+        is_folder: whether its `path` is a folder of pictures. Its reader then has `contents`.
+    """
+
+    usual_model: ClassVar[Model] = Mlp(name="mlp")
+    is_solved: ClassVar[bool] = False
+    has_fixed_design: ClassVar[bool] = False
+    has_columns: ClassVar[bool] = False
+    is_folder: ClassVar[bool] = False
     name: str
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(**{key: value for key, value in self if key in Traits._fields})
+
+    @property
+    def known_shape(self) -> Shape | None:
+        """Its shape, if that can be told without reading or drawing any points."""
+        return None
 
     @property
     def loss(self) -> Selection:
@@ -71,6 +122,12 @@ class Generated(DataSection):
 
 
 class LeastSquares(Generated):
+    is_solved = True
+
+    @property
+    def known_shape(self) -> Shape:
+        return None, [self.traits.dim or 0], 0
+
     @property
     def loss(self) -> Selection:
         return Selection("squared")
@@ -79,6 +136,7 @@ class LeastSquares(Generated):
 class GaussianMean(LeastSquares):
     """Points from N(0, σ²I), whose mean is estimated under the squared loss."""
 
+    usual_model = ClosedForm(name="mean")
     name: Literal["gaussian_mean"]
     dim: Count = 20
     """The dimension D."""
@@ -99,6 +157,8 @@ class GaussianMean(LeastSquares):
 class LinearRegression(LeastSquares):
     """y = Xw* + noise, with a standard normal X and a unit w* that are fixed by the seed."""
 
+    usual_model = ClosedForm(name="linear")
+    has_fixed_design = True
     name: Literal["linear_regression"]
     sampling: Literal["iid"] = "iid"
     """Every run draws new noise at the same rows."""
@@ -111,6 +171,7 @@ class LinearRegression(LeastSquares):
 class TwoGaussians(LabelNoise, Generated):
     """Two equally likely classes, N(±a, σ²I)."""
 
+    usual_model = Logistic(name="logistic")
     name: Literal["two_gaussians"]
     dim: Count = 20
     """The number of features."""
@@ -118,6 +179,10 @@ class TwoGaussians(LabelNoise, Generated):
     """Every entry of a."""
     sigma: Positive = 2.0
     """The standard deviation within a class."""
+
+    @property
+    def known_shape(self) -> Shape:
+        return None, [self.dim], 2
 
 
 class CustomData(LabelNoise, Task, Generated):
@@ -155,7 +220,11 @@ class Finite(LabelNoise, DataSection):
 
     @property
     def is_usually_standardized(self) -> bool:
-        return self.name not in ("iris", "arrays", "idx", "images")
+        return self.has_columns
+
+    def reader_options(self, keys: Settings) -> Settings:
+        """The arguments of its reader's `load`, given the section's keys but `name`."""
+        return {key: value for key, value in keys.items() if key not in {*DRAWING, *SCALING}}
 
     @model_validator(mode="after")
     def _scaling_is_fixed(self) -> Self:
@@ -171,6 +240,17 @@ class Bundled(Task, Finite):
     """A table that ships with scikit-learn. `diabetes` is a regression, whatever the default."""
 
     name: Literal["iris", "digits", "wine", "breast_cancer", "diabetes"]
+
+    @property
+    def known_shape(self) -> Shape | None:
+        return BUNDLED.get(self.name)
+
+    @property
+    def is_usually_standardized(self) -> bool:
+        return self.name != "iris"
+
+    def reader_options(self, keys: Settings) -> Settings:
+        return {"table": self.name}
 
     @model_validator(mode="after")
     def _its_own_task(self) -> Self:
@@ -196,6 +276,7 @@ class WithTestPath(Finite):
 class Table(Task, WithTestPath):
     """A table: delimited text, JSON Lines, an .xlsx workbook, or a Parquet or ARFF file."""
 
+    has_columns = True
     name: Literal["table"]
     path: Text
     """The file."""
@@ -250,6 +331,7 @@ class ArrayFile(Task, Finite):
 class Idx(Finite):
     """Images in the file layout of MNIST, with pixels scaled to [0, 1]."""
 
+    is_folder = True
     name: Literal["idx"]
     path: Text
     """The folder."""
@@ -258,6 +340,7 @@ class Idx(Finite):
 class Images(WithTestPath):
     """Pictures in one folder for each class, with pixels scaled to [0, 1]."""
 
+    is_folder = True
     name: Literal["images"]
     path: Text
     """The folder that holds each class's folder."""
@@ -299,3 +382,10 @@ Data = Annotated[
     Field(discriminator="name"),
     BeforeValidator(named),
 ]
+
+
+def section_named(name: object) -> type[DataSection]:
+    """The section that this name selects, for a config that is not validated yet."""
+    sections = get_args(get_args(Data)[0])
+    found = (one for one in sections if name in get_args(one.model_fields["name"].annotation))
+    return next(found, DataSection)

@@ -1,6 +1,7 @@
 """The entries of an experiment's `estimators`."""
 
-from typing import Annotated, Literal
+import math
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -17,13 +18,21 @@ from slicebound.config.fields import (
     named,
     or_word,
 )
+from slicebound.config.work import FLOPS, MB, TORCH_MB, Fit, Work, Workload
 
-CROSSFIT_MIN_RUNS = 32
 MINE_MIN_ROWS = 4
-VARIATIONAL_MIN_RUNS = 10
 
 
 class Common(Section):
+    """What is asked of an estimator before it runs.
+
+    Attributes:
+        side: which side of the truth it lies on: `upper`, `lower`, `exact`, or "" if unknown.
+        needs_posterior: whether it reads the Gaussian that each run drew its w′ from.
+    """
+
+    side: ClassVar[str] = ""
+    needs_posterior: ClassVar[bool] = False
     name: str
     label: Word | None = None
     """Fills the `estimator` column. By default the name; changing it recomputes no estimate."""
@@ -36,54 +45,72 @@ class Common(Section):
     def column(self) -> str:
         return self.label or self.name
 
-    @property
-    def side(self) -> str:
-        """Which side of the truth it lies on: `upper`, `lower`, `exact`, or "" if unknown."""
-        return ""
-
     def min_runs(self) -> int:
         return 2
+
+    def work(self, load: Workload) -> Work:
+        """By default, that of comparing all runs with one another for each index."""
+        return Work(load.pairs * (1e-2 + 6e-9 * load.runs**2 * load.width))
 
 
 class Crossfit(Common):
     """A lower bound from a critic on losses, pooled over indices and scored on held-out runs."""
 
+    side = "lower"
     name: Literal["crossfit"]
     references: AtLeastTwo = 64
     """The most runs of each fold that serve as the reference for the others' losses."""
 
-    @property
-    def side(self) -> str:
-        return "lower"
-
     def min_runs(self) -> int:
-        return CROSSFIT_MIN_RUNS
+        return 32
+
+    def work(self, load: Workload) -> Work:
+        runs, n, rows = load.runs, load.n, load.rows or math.inf
+        shared = rows <= max(2048, 4 * n)
+        points = rows if shared else 4 * n + 100
+        return Work(
+            1 + runs * points * 4e-6,
+            200 + (32 * runs * (max(1024, points) + n) + 4000 * points) / MB,
+            passes=runs * points * (1 if shared else 2 * self.references),
+            forecast=Fit(0.15, 1.2, padding=1),
+        )
 
 
 class Variational(Common):
     """An upper bound, under `train.posterior` or `model.noise`. It has only a pooled row."""
 
+    needs_posterior = True
+    side = "upper"
     name: Literal["variational"]
 
-    @property
-    def side(self) -> str:
-        return "upper"
-
     def min_runs(self) -> int:
-        return VARIATIONAL_MIN_RUNS
+        return 10
+
+    def work(self, load: Workload) -> Work:
+        """Each of 5 folds fits 4 mixtures to at most 1,000 runs, and scores 8 draws of its own."""
+        runs, d, stored = load.runs, load.d, load.stored_mb
+        fitted = min(runs, 1000)
+        parts = min(fitted, max(4, 2**20 / d**2))
+        entries = d**2 if d <= 256 or stored > runs * d**2 / MB else 50 * d
+        each = 2 * entries * (8 * runs + 5 * fitted + 10 * d) / FLOPS
+        return Work(
+            1 + 4 * parts * (4 * each + 8 * runs * d * 4e-9 + 1e-3),
+            100 + stored * (2 + 4 * fitted / runs) + (300 * runs * d + 64 * parts * entries) / MB,
+            forecast=Fit(0, 0.37, padding=1),
+        )
 
 
 class Exact(Common):
     """The formula, for `gaussian_mean` and `linear_regression`."""
 
+    side = "exact"
     name: Literal["exact"]
-
-    @property
-    def side(self) -> str:
-        return "exact"
 
     def min_runs(self) -> int:
         return 1
+
+    def work(self, load: Workload) -> Work:
+        return Work(forecast=Fit(0, 0.35))
 
 
 class Mine(Common):
@@ -109,12 +136,25 @@ class Mine(Common):
     """Train the critics on a GPU. Changing this recomputes nothing."""
 
     @property
-    def side(self) -> str:
+    def side(self) -> str:  # type: ignore[override]
         return "lower" if self.holdout else ""
 
     def min_runs(self) -> int:
         shares = [(1 - self.holdout) * (0.2 if self.patience else 1), self.holdout or 1]
         return int(-(-MINE_MIN_ROWS // max(min(shares), 1e-18))) + bool(self.patience)
+
+    def work(self, load: Workload) -> Work:
+        runs, width, hidden = load.runs, load.width, self.hidden
+        steps = self.epochs * math.ceil(runs / self.batch_size)
+        row = 8 * hidden * (width + 20) / FLOPS
+        held = 48 * runs * self.epochs + 54 * 24 * (runs * (hidden + width) + hidden * width)
+        return Work(
+            load.pairs * (steps * 2e-5 + self.epochs * runs * row),
+            TORCH_MB * (not load.has_torch) + held / MB,
+            gpu_steps=steps * self.gpu,
+            forecast=Fit(0, 0.45 * (1 if load.kernels else 1.7)),
+            compiles=True,
+        )
 
 
 class Ksg(Common):
@@ -136,6 +176,9 @@ class CustomEstimator(Common):
     """`file.py:function`, called as `function(weights, points)` and returning nats."""
     files: Several[Text] = []
     """Data files that the function reads, so that editing them recomputes."""
+
+    def work(self, load: Workload) -> Work:
+        return Work(super().work(load).seconds, TORCH_MB)
 
 
 Estimator = Annotated[

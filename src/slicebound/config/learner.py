@@ -1,7 +1,7 @@
 """The `model`, `projection`, `train`, `quantize` and `certificate` sections of an experiment."""
 
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -21,14 +21,52 @@ from slicebound.config.fields import (
     Text,
     named,
 )
+from slicebound.records import Selection
 
 MOST_CONVNET_WEIGHTS = 500_000_000
 POSTERIOR_TRAINING = {"epochs": 400, "batch_size": 1024, "learning_rate": 0.6, "schedule": "cosine"}
 
 
-class ClosedForm(Section):
+class ModelSection(Section):
+    """What is asked of a model before it is built. The defaults are those of a network.
+
+    Attributes:
+        is_network: whether it is trained as `train` says. Any other has a learner of its own.
+        classifies, takes_tokens, needs_class_names: which data it suits.
+    """
+
+    is_network: ClassVar[bool] = True
+    classifies: ClassVar[bool] = True
+    takes_tokens: ClassVar[bool] = False
+    needs_class_names: ClassVar[bool] = False
+    name: str
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a network of one linear layer."""
+        return False
+
+    @property
+    def added_noise(self) -> float:
+        """τ, if its own learner ends by adding Gaussian noise to w′."""
+        return 0.0
+
+    def learner(self, train: "Train", penalty: float | None) -> Selection:
+        return train.learner(penalty) if self.is_network else Selection(self.name)
+
+    def size(self, features: int, classes: int) -> int | None:
+        """D, if it is no network and a formula gives that. It spares building the model."""
+        return None
+
+    def widths(self, features: int, outputs: int) -> tuple[int, ...]:
+        """Those of all layers, if it is a fully connected network. They spare that too."""
+        return ()
+
+
+class ClosedForm(ModelSection):
     """The sample mean for `gaussian_mean`, and least squares for `linear_regression`."""
 
+    is_network = classifies = False
     name: Literal["mean", "linear"]
     noise: NonNegative = 0.0
     """For `mean`: τ in W′ = ΘᵀZ̄ + τε, with a standard normal ε. Above 0, `variational` applies."""
@@ -39,32 +77,59 @@ class ClosedForm(Section):
             raise ValueError("noise is only for the model mean; remove it")
         return self
 
+    @property
+    def added_noise(self) -> float:
+        return self.noise
 
-class Logistic(Section):
+    def learner(self, train: "Train", penalty: float | None) -> Selection:
+        noisy = Selection("noisy_mean", {"noise": self.noise})
+        return noisy if self.noise else Selection(self.name)
+
+    def size(self, features: int, classes: int) -> int:
+        return features
+
+
+class Logistic(ModelSection):
     """Two-class logistic regression with an intercept, fitted by Newton's method."""
 
+    is_network = False
     name: Literal["logistic"]
     ridge: Positive = 0.001
     """λ in mean log loss + (λ/2)‖w‖². Without it a separable sample has no minimizer."""
 
+    def size(self, features: int, classes: int) -> int | None:
+        return features + 1 if classes == 2 else None
 
-class Mlp(Section):
+
+class Mlp(ModelSection):
     """A fully connected ReLU network."""
 
     name: Literal["mlp"]
     hidden: Annotated[Several[Count], Short] = [100, 100]
     """The widths of the hidden layers. An empty list gives a linear classifier."""
 
+    @property
+    def is_linear(self) -> bool:
+        return not self.hidden
 
-class ZeroShot(Section):
+    def widths(self, features: int, outputs: int) -> tuple[int, ...]:
+        return features, *self.hidden, outputs
+
+
+class ZeroShot(ModelSection):
     """A linear classifier that corrects the guess of `features.class_names`."""
 
+    needs_class_names = True
     name: Literal["zero_shot"]
     weight: Positive = 12.0
     """Each logit gets this multiple of the text's similarity to the class's name."""
 
+    @property
+    def is_linear(self) -> bool:
+        return True
 
-class Convnet(Section):
+
+class Convnet(ModelSection):
     """Convolutions of stride 2 with ReLU, average pooling and one linear layer."""
 
     name: Literal["convnet"]
@@ -96,9 +161,10 @@ class Convnet(Section):
         return self
 
 
-class CustomModel(Section):
+class CustomModel(ModelSection):
     """Your own torch.nn.Module, which returns one logit for each class."""
 
+    takes_tokens = True
     name: Literal["custom"]
     factory: Factory
     """`file.py:function`. It is given `input_shape` and `classes` if it has such arguments."""
@@ -152,6 +218,10 @@ class Posterior(Section):
     errors. By default it is 1 up to d = 20, and falls to 0.4 at d = 200. Under `principal` it is
     1, which for a classifier is the weight that the certificate itself gives."""
 
+    @property
+    def learner(self) -> str:
+        return "principal" if self.covariance == "principal" else "posterior"
+
 
 class Train(Section):
     """How a network is trained: on the cross-entropy, or in a regression on the squared error."""
@@ -182,6 +252,16 @@ class Train(Section):
     threads: Annotated[int, Field(ge=1, le=256), Numeric] = 1
     """CPU threads for each training job. The number can change the last digits of a result, so
     changing it trains again."""
+
+    def learner(self, penalty: float | None) -> Selection:
+        """Settings without effect are left out, so that changing them retrains nothing."""
+        if self.posterior:
+            used = self.model_dump(include={"posterior", *POSTERIOR_TRAINING})
+            return Selection(self.posterior.learner, used)
+        unused = {"threads", "posterior"}
+        unused |= {"momentum"} if self.optimizer != "sgd" else set()
+        unused |= {"residual_learning_rate"} if penalty is None else set()
+        return Selection("network", self.model_dump(exclude=unused) | {"penalty": penalty})
 
     @model_validator(mode="before")
     @classmethod

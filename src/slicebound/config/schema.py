@@ -22,26 +22,8 @@ from slicebound.config.fields import (
     or_word,
 )
 from slicebound.config.figures import Figure, SharedFigure, Style
-from slicebound.config.learner import (
-    POSTERIOR_TRAINING,
-    Certificate,
-    ClosedForm,
-    Logistic,
-    Mlp,
-    Model,
-    Projection,
-    Quantize,
-    Train,
-)
+from slicebound.config.learner import Certificate, Mlp, Model, Projection, Quantize, Train
 from slicebound.config.sampling import SAMPLINGS, SamplingRules
-from slicebound.records import Selection
-
-NETWORKS = ("mlp", "zero_shot", "convnet", "custom")
-OWN_MODELS: dict[str, Model] = {
-    "gaussian_mean": ClosedForm(name="mean"),
-    "linear_regression": ClosedForm(name="linear"),
-    "two_gaussians": Logistic(name="logistic"),
-}
 
 
 class Experiment(Section):
@@ -93,7 +75,7 @@ class Experiment(Section):
 
     @model_validator(mode="after")
     def _defaults_from_data(self) -> Self:
-        defaults: dict[str, Any] = {"model": OWN_MODELS.get(self.data.name, self.model)}
+        defaults: dict[str, Any] = {"model": self.data.usual_model}
         if self.draws_weights:
             defaults["estimators"] = [Variational(name="variational"), *self.estimators]
         if self.sampling.trains_once:
@@ -101,7 +83,7 @@ class Experiment(Section):
         for key in defaults.keys() - self.model_fields_set:
             setattr(self, key, defaults[key])
         if (
-            self.is_network
+            self.model.is_network
             and self.train.posterior
             and not self.in_principal_axes
             and "offset" not in self.projection.model_fields_set
@@ -120,7 +102,7 @@ class Experiment(Section):
 
     @property
     def reserve(self) -> float:
-        return getattr(self.data, "reserve", 0)
+        return self.data.traits.reserve
 
     @property
     def holdout(self) -> float:
@@ -129,7 +111,7 @@ class Experiment(Section):
     @property
     def divides_rows(self) -> bool:
         """Whether some rows of a sample are not trained on."""
-        return bool(self.holdout or self.reserve or getattr(self.data, "group", None))
+        return bool(self.holdout or self.reserve or self.data.traits.group)
 
     @property
     def training_certificates(self) -> list[str]:
@@ -143,17 +125,9 @@ class Experiment(Section):
         return kinds if self.certificate else []
 
     @property
-    def is_network(self) -> bool:
-        return self.model.name in NETWORKS
-
-    @property
-    def noise(self) -> float:
-        return getattr(self.model, "noise", 0.0)
-
-    @property
     def draws_weights(self) -> bool:
         """Whether the learner ends by drawing w′ from a Gaussian that it stores."""
-        return bool(self.noise or self.train.posterior)
+        return bool(self.model.added_noise or self.train.posterior)
 
     @property
     def in_principal_axes(self) -> bool:
@@ -162,23 +136,6 @@ class Experiment(Section):
     @property
     def sampling(self) -> SamplingRules:
         return SAMPLINGS[self.data.sampling]
-
-    def learner(self, penalty: float | None) -> Selection:
-        """Settings without effect are left out, so that changing them retrains nothing."""
-        if self.noise:
-            return Selection("noisy_mean", {"noise": self.noise})
-        if not self.is_network:
-            return Selection(self.model.name)
-        if self.train.posterior:
-            used = {"posterior", *POSTERIOR_TRAINING}
-            return Selection(
-                "principal" if self.in_principal_axes else "posterior",
-                self.train.model_dump(include=used),
-            )
-        unused = {"threads", "posterior"}
-        unused |= {"momentum"} if self.train.optimizer != "sgd" else set()
-        unused |= {"residual_learning_rate"} if penalty is None else set()
-        return Selection("network", self.train.model_dump(exclude=unused) | {"penalty": penalty})
 
     @property
     def penalties(self) -> list[float | None]:

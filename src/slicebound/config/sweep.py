@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from slicebound.config.data import section_named
 from slicebound.config.explain import suggestion
 from slicebound.config.extent import refusal
 from slicebound.config.fields import listed, number
-from slicebound.config.schema import OWN_MODELS, Experiment
+from slicebound.config.schema import Experiment
 from slicebound.records import Settings
 
 MOST_COMBINATIONS = 1000
@@ -185,5 +186,4 @@ def _with(raw: Settings, values: Settings, where: str) -> Settings:
 
 
 def _default_model(data: Any) -> str:
-    name = str(data.get("name") if isinstance(data, dict) else data)
-    return OWN_MODELS.get(name, Experiment.model_fields["model"].default).name
+    return section_named(data.get("name") if isinstance(data, dict) else data).usual_model.name

@@ -3,10 +3,19 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
+from slicebound import registry
 from slicebound.data.dataset import Dataset
-from slicebound.data.images import folders, idx
 from slicebound.data.validation import reading
+
+
+@runtime_checkable
+class FolderReader(Protocol):
+    """The module of a reader whose `path` is a folder."""
+
+    def contents(self, path: str) -> dict[str, Path] | dict[str, list[Path]]:
+        """What it reads, in order: files by their names, or lists of them by their classes."""
 
 
 def file_sha256(path: Path) -> str:
@@ -14,18 +23,21 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def folder_hashes(reader: FolderReader, path: str) -> dict[str, str | list[str]]:
+    return {
+        name: file_sha256(one) if isinstance(one, Path) else [*map(file_sha256, one)]
+        for name, one in reader.contents(path).items()
+    }
+
+
 def data_sha256(reader: str, path: str) -> str:
     """That of a file's bytes. For a folder, that of a JSON list of the hashes of what is read."""
-    hashes: list[object]
     with reading(path, "file"):
-        if reader == "idx":
-            hashes = [*map(file_sha256, idx.files(path))]
-        elif reader == "images":
-            classes = folders.listing(path).pictures.items()
-            hashes = [[name, [*map(file_sha256, files)]] for name, files in classes]
-        else:
+        if not isinstance(module := registry.load("dataset", reader), FolderReader):
             return file_sha256(Path(path))
-    return hashlib.sha256(json.dumps(hashes).encode()).hexdigest()
+        hashes = folder_hashes(module, path)
+    listed = [one if isinstance(one, str) else [name, one] for name, one in hashes.items()]
+    return hashlib.sha256(json.dumps(listed).encode()).hexdigest()
 
 
 def values_sha256(dataset: Dataset) -> str:

@@ -3,13 +3,12 @@
 It gets w′ (runs, d) and Z_i (runs, q), and returns nats, or (nats, standard error).
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from slicebound.errors import InputError
-from slicebound.information.ensemble import Ensemble, EnsembleEstimate, Pair, by_index
+from slicebound.information.ensemble import Ensemble, EnsembleEstimate, by_index
 from slicebound.records import Estimate, Progress
 from slicebound.usercode import functions
 
@@ -19,18 +18,12 @@ def estimate_ensemble(
 ) -> EnsembleEstimate:
     function = functions.load_function(factory)
 
-    def estimate(pairs: Sequence[Pair]) -> list[Estimate]:
-        results = []
-        for owner, index, is_control in pairs:
-            seed = int(owner.streams.one("custom", index, is_control).integers(2**31))
-            result = functions.call(
-                function, owner.finite_coordinates(), owner.point(index), seed=seed
-            )
-            results.append(_as_estimate(result, factory))
-            progress(len(results) / len(pairs))
-        return results
+    def estimate(owner: Ensemble, index: int, is_control: int) -> Estimate:
+        seed = int(owner.streams.one("custom", index, is_control).integers(2**31))
+        result = functions.call(function, owner.finite_coordinates(), owner.point(index), seed=seed)
+        return _as_estimate(result, factory)
 
-    return by_index(ensemble, indices, estimate)
+    return by_index(ensemble, indices, progress, estimate)
 
 
 def _as_estimate(result: Any, factory: str) -> Estimate:

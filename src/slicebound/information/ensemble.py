@@ -8,7 +8,7 @@ import numpy as np
 from slicebound.data.source import Source
 from slicebound.models.model import Model
 from slicebound.projections.subspace import Subspace
-from slicebound.records import Array, Arrays, Estimate, Points, diverged
+from slicebound.records import Array, Arrays, Estimate, Points, Progress, diverged
 from slicebound.seeding import Streams
 
 MAX_CONTROLS = 8
@@ -91,10 +91,14 @@ Pair = tuple[Ensemble, int, int]
 
 
 def by_index(
-    ensemble: Ensemble, indices: int, estimate: Callable[[Sequence[Pair]], Sequence[Estimate]]
+    ensemble: Ensemble, indices: int, progress: Progress, estimate: Callable[[*Pair], Estimate]
 ) -> EnsembleEstimate:
     """Run a per-index estimator on an ensemble's pairs."""
-    return with_controls(estimate(pairs_of(ensemble, indices)), indices)
+    pairs, results = pairs_of(ensemble, indices), []
+    for pair in pairs:
+        results.append(estimate(*pair))
+        progress(len(results) / len(pairs))
+    return with_controls(results, indices)
 
 
 def pairs_of(ensemble: Ensemble, indices: int) -> list[Pair]:

@@ -5,7 +5,6 @@ measures that by counting neighbors. The variables may be continuous, discrete o
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import digamma
 
 from slicebound.errors import InputError
-from slicebound.information.ensemble import Ensemble, EnsembleEstimate, Pair, by_index
+from slicebound.information.ensemble import Ensemble, EnsembleEstimate, by_index
 from slicebound.information.variables import varying
 from slicebound.records import Array, Estimate, Progress
 
@@ -112,12 +111,8 @@ def estimate_ensemble(
 ) -> EnsembleEstimate:
     weights = ensemble.finite_coordinates()
 
-    def estimate(pairs: Sequence[Pair]) -> list[Estimate]:
-        results = []
-        for owner, index, _ in pairs:
-            results.append(estimate_pair(weights, owner.point(index), neighbors=neighbors))
-            progress(len(results) / len(pairs))
-        return results
+    def estimate(owner: Ensemble, index: int, _: int) -> Estimate:
+        return estimate_pair(weights, owner.point(index), neighbors=neighbors)
 
     def saturated(index: int, found: Estimate) -> bool:
         large = found.value > max(SATURATED_IF_SPARSE, 3 * found.stderr)
@@ -125,5 +120,5 @@ def estimate_ensemble(
             large and has_too_few_rows(weights, ensemble.point(index), neighbors)
         )
 
-    result = by_index(ensemble, indices, estimate)
+    result = by_index(ensemble, indices, progress, estimate)
     return replace(result, saturated=[saturated(*pair) for pair in enumerate(result.by_index)])

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from slicebound.config.estimators import Common
 from slicebound.config.schema import Config, Experiment
-from slicebound.execution.jobs import GpuWork
 from slicebound.plan import costs, forecast, gpu_costs
 from slicebound.plan.builder import Builder
 from slicebound.plan.judging import Judging
@@ -49,16 +49,8 @@ class CellPlanner:
         self.shape, self.penalty, self.learner = cell.shape, cell.penalty, cell.learner
         (self.experiment,) = config.experiments.values()
         shape, loss, units = cell.shape, cell.judging.loss, cell.judging.units
-        self.problem = ProblemSpec(
-            config.seed,
-            source.selection,
-            model.selection,
-            shape.kind,
-            shape.d,
-            shape.n,
-            loss,
-            units,
-        )
+        chosen = source.selection, model.selection, shape.kind
+        self.problem = ProblemSpec(config.seed, *chosen, shape.d, shape.n, loss, units)
         self.projection = Part("projection", Selection(shape.kind))
         sampling = Part("sampling", Selection(self.problem.sampling))
         self.parts = [source, model, self.projection, Part("loss", loss), sampling]
@@ -80,8 +72,7 @@ class CellPlanner:
                 ]
             for section, estimator in zip(experiment.estimators, estimators, strict=True):
                 used = (block[0], min(block[1], section.num_projections or block[1]))
-                on_gpu = getattr(section, "gpu", False)
-                estimates[section.column] += self._estimate(used, files, estimator, on_gpu)
+                estimates[section.column] += self._estimate(used, files, estimator, section)
         return CellFiles(
             shape.d, shape.n, self.penalty, shape.kind, ensembles, evaluations, estimates
         )
@@ -141,14 +132,15 @@ class CellPlanner:
             **needs,
         ).name
 
-    def _estimate(self, block: Span, files: list[str], part: Part, on_gpu: bool) -> Iterator[str]:
+    def _estimate(self, block: Span, files: list[str], part: Part, asked: Common) -> Iterator[str]:
         shape, runs = self.shape, self.experiment.runs_per_projection
-        indices = part.selection.options["indices"]
-        part = part.with_options(indices=shape.n if indices == "all" else min(indices, shape.n))
-        cost = costs.estimation(shape, runs, part.selection)
-        stored = costs.training(shape, runs).stored_mb * training_block(shape, self.experiment)
+        indices = shape.n if asked.indices == "all" else min(asked.indices, shape.n)
+        part, load = part.with_options(indices=indices), costs.workload(shape, runs, indices)
+        work = asked.work(load)
+        cost = costs.estimation(shape, load, work)
+        stored = load.stored_mb * training_block(shape, self.experiment)
         for span in spans(*block, cost.block()):
-            count, options = span[1] - span[0], part.selection.options
+            count = span[1] - span[0]
             needs = cost.needs(count)
             yield self.add(
                 "information",
@@ -156,9 +148,9 @@ class CellPlanner:
                 [*self.datasets, *files],
                 [*self.parts, part],
                 title=f"{self._title(span)} {part.selection.name}",
-                device=self.config.device if on_gpu else "cpu",
-                gpu_work=gpu_costs.mine(shape, runs, count, options) if on_gpu else GpuWork(),
-                expected_seconds=forecast.estimation(shape, runs, count, part.selection),
+                device=self.config.device if work.gpu_steps else "cpu",
+                gpu_work=gpu_costs.estimation(load, work, count),
+                expected_seconds=forecast.estimation(shape, cost, count, work),
                 **needs | {"memory_mb": needs["memory_mb"] + stored},
             ).name
 

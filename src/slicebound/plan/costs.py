@@ -7,21 +7,18 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from slicebound.config.work import FLOPS, MB, TORCH_MB, Work, Workload
 from slicebound.plan.facts import DataFacts, FeatureFacts, ModelFacts
-from slicebound.records import Selection
 from slicebound.training.learner import Effort, Learner, Sizes
 
 SHARD_RUNS = 500
 BLOCK_SECONDS = 150
 BLOCK_MB = 100
 MOST_PROJECTIONS = 64
-FLOPS = 4e10
 STEP_SECONDS = 2e-5
 # What a step costs in Python and autograd, for a member that shares it with no others.
 LONE_STEP_SECONDS = 1.5e-3
 BASE_MB = 300
-TORCH_MB = 300
-MB = 1e6
 
 
 @dataclass(frozen=True)
@@ -132,45 +129,19 @@ def evaluation(shape: Shape, runs: int, grids: int) -> Cost:
     return Cost(runs * each, trained.stored_mb, trained.working_mb, runs * (grids + 4) * points)
 
 
-def estimation(shape: Shape, runs: int, selection: Selection) -> Cost:
+def workload(shape: Shape, runs: int, indices: int) -> Workload:
+    data, pairs = shape.data, indices + min(indices, 8)
+    sizes = runs, shape.d, shape.n, data.rows, pairs, shape.d + data.features + data.classes + 1
+    return Workload(*sizes, training(shape, runs).stored_mb, shape.learner.wants_gpu, shape.kernels)
+
+
+def estimation(shape: Shape, load: Workload, work: Work) -> Cost:
     """The caller adds the memory of the ensemble files."""
-    name, estimator = selection.name, selection.options
-    pairs = estimator["indices"] + min(estimator["indices"], 8)
-    width = shape.d + shape.data.features + shape.data.classes + 1
-    working = shape.loaded_mb + 4 * shape.samples_mb(runs) + 48 * runs * width / MB
-    seconds = 1e-3 + runs * 2e-4 + shape.samples_mb(runs) / 100
-    passes = 0.0
-    if name == "crossfit":
-        rows = shape.data.rows or math.inf
-        shared = rows <= max(2048, 4 * shape.n)
-        points = rows if shared else 4 * shape.n + 100
-        passes = runs * points * (1 if shared else 2 * estimator["references"])
-        seconds += 1 + runs * points * 4e-6 + passes * shape.point_seconds
-        working += 200 + (32 * runs * (max(1024, points) + shape.n) + 4000 * points) / MB
-    elif name == "variational":
-        # Each of 5 folds fits 4 mixtures to at most 1,000 runs, and scores 8 draws of its own.
-        fitted, square = min(runs, 1000), shape.d**2
-        parts = min(fitted, max(4, 2**20 / square))
-        stored = training(shape, runs).stored_mb
-        entries = square if shape.d <= 256 or stored > runs * square / MB else 50 * shape.d
-        each = 2 * entries * (8 * runs + 5 * fitted + 10 * shape.d) / FLOPS
-        seconds += 1 + 4 * parts * (4 * each + 8 * runs * shape.d * 4e-9 + 1e-3)
-        working += (
-            100
-            + stored * (2 + 4 * fitted / runs)
-            + (300 * runs * shape.d + 64 * parts * entries) / MB
-        )
-    elif name == "mine":
-        hidden = estimator["hidden"]
-        steps = estimator["epochs"] * math.ceil(runs / estimator["batch_size"])
-        row = 8 * hidden * (width + 20) / FLOPS
-        seconds += pairs * (steps * 2e-5 + estimator["epochs"] * runs * row)
-        working += TORCH_MB * (not shape.learner.wants_gpu) + 48 * runs * estimator["epochs"] / MB
-        working += 54 * 24 * (runs * (hidden + width) + hidden * width) / MB
-    elif name != "exact":
-        seconds += pairs * (1e-2 + 6e-9 * runs**2 * width)
-        working += TORCH_MB if name == "custom" else 0
-    return Cost(seconds, 32 * shape.n / MB, working, passes)
+    samples = shape.samples_mb(load.runs)
+    working = shape.loaded_mb + 4 * samples + 48 * load.runs * load.width / MB
+    seconds = 1e-3 + load.runs * 2e-4 + samples / 100
+    seconds += work.seconds + work.passes * shape.point_seconds
+    return Cost(seconds, 32 * shape.n / MB, working + work.working_mb, work.passes)
 
 
 def aggregation(

@@ -4,18 +4,13 @@ import math
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from slicebound.config.data import DataSection
+from slicebound.config.learner import ModelSection
 from slicebound.kernels.limits import mlp_fits
 from slicebound.plan.parts import Part
 from slicebound.plan.probing import Prober, ask
 from slicebound.plan.request import Request
 from slicebound.records import Selection, Settings
-
-BUNDLED = {
-    "iris": (150, [4], 3),
-    "digits": (1797, [1, 8, 8], 10),
-    "wine": (178, [13], 3),
-    "breast_cancer": (569, [30], 2),
-}
 
 
 @dataclass(frozen=True)
@@ -84,13 +79,9 @@ class ModelFacts:
     fits_kernel: bool = False
 
 
-def data_facts(data: Part, prober: Prober) -> DataFacts:
-    name, options = data.selection.name, data.selection.options
-    if name in BUNDLED:
-        return DataFacts(*BUNDLED[name])
-    if "dim" in options:
-        return DataFacts(None, [options["dim"]], 2 if name == "two_gaussians" else 0)
-    return DataFacts(**prober.facts(data))
+def data_facts(section: DataSection, data: Part, prober: Prober) -> DataFacts:
+    shape = section.known_shape
+    return DataFacts(*shape) if shape else DataFacts(**prober.facts(data))
 
 
 def custom_settings(tokens: bool) -> Settings:
@@ -98,15 +89,13 @@ def custom_settings(tokens: bool) -> Settings:
     return {"tokens": tokens, "conventions": 2}
 
 
-def model_facts(model: Part, data: DataFacts, rows: Part, prober: Prober) -> ModelFacts:
+def model_facts(
+    section: ModelSection, model: Part, data: DataFacts, rows: Part, prober: Prober
+) -> ModelFacts:
     """A custom model is examined on points from `rows`, the experiment's data."""
-    name = model.selection.name
-    if name in ("mean", "linear"):
-        return ModelFacts(data.features, data.features)
-    if name == "logistic" and data.classes == 2:
-        return ModelFacts(data.features + 1, data.features)
-    if name == "mlp":
-        widths = (data.features, *model.selection.options["hidden"], data.outputs)
+    if size := section.size(data.features, data.classes):
+        return ModelFacts(size, data.features)
+    if widths := section.widths(data.features, data.outputs):
         size = sum((a + 1) * b for a, b in pairwise(widths))
         return ModelFacts(size, 2 * sum(widths), is_stack=True, fits_kernel=mlp_fits(widths))
     tried_on = rows if model.factory else None

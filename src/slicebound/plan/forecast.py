@@ -6,24 +6,10 @@ These numbers enter nothing, so they can follow the code. They are fitted to the
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from slicebound.config.work import FLOPS, Fit, Work
 from slicebound.plan import costs, model_speed
 from slicebound.plan.costs import Shape
-from slicebound.records import Selection
-
-
-@dataclass(frozen=True)
-class Fit:
-    """The seconds of a job: `fixed`, and a `share` of what its limit holds beyond the `padding`."""
-
-    fixed: float
-    share: float
-    padding: float = 0
-
-    def seconds(self, limit: float) -> float:
-        return self.fixed + self.share * max(0, limit - self.padding)
-
 
 COMPILING_SECONDS = 0.7
 # A run's start, and one of its steps outside the loop for networks, apart from their arithmetic.
@@ -31,16 +17,7 @@ RUN_SECONDS, STEP_SECONDS = 1.4e-4, 3e-6
 ARITHMETIC_SHARE = 0.6
 # The limit on passes allows for predictors that few evaluations have.
 EVALUATED_SHARE = 0.6
-UNCOMPILED_MINE = 1.7
 EVALUATION = Fit(0.1, 0.25)
-# For one projection.
-ESTIMATORS = {
-    "crossfit": Fit(0.15, 1.2, padding=1),
-    "variational": Fit(0, 0.37, padding=1),
-    "mine": Fit(0, 0.45),
-    "exact": Fit(0, 0.35),
-}
-OTHER_ESTIMATOR = Fit(0, 0.5)
 STAGES = {
     "dataset": Fit(0.05, 0.2, padding=1),
     # The probe has timed the encoder.
@@ -53,7 +30,7 @@ FILE_MB = {"tables": 0.1, "figures": 0.5}
 
 def training(shape: Shape, runs: int, projections: int) -> float:
     effort, passes = costs.effort_of(shape), costs.training(shape, runs).passes
-    each = RUN_SECONDS + ARITHMETIC_SHARE * effort.operations / costs.FLOPS
+    each = RUN_SECONDS + ARITHMETIC_SHARE * effort.operations / FLOPS
     if effort.passes and shape.learner.wants_gpu:
         each += effort.steps * model_speed.step_seconds(shape, runs)
     else:
@@ -67,14 +44,10 @@ def evaluation(shape: Shape, runs: int, projections: int, grids: int) -> float:
     return EVALUATION.seconds(projections * rest) + projections * EVALUATED_SHARE * passes
 
 
-def estimation(shape: Shape, runs: int, projections: int, estimator: Selection) -> float:
-    fit = ESTIMATORS.get(estimator.name, OTHER_ESTIMATOR)
-    fixed = COMPILING_SECONDS / 2 if estimator.name == "mine" else 0.05
-    passes, rest = _apart(costs.estimation(shape, runs, estimator), shape)
-    uncompiled = estimator.name == "mine" and not shape.kernels
-    return fixed + projections * (
-        fit.seconds(rest) * (UNCOMPILED_MINE if uncompiled else 1) + passes
-    )
+def estimation(shape: Shape, cost: costs.Cost, projections: int, work: Work) -> float:
+    passes, rest = _apart(cost, shape)
+    fixed = COMPILING_SECONDS / 2 if work.compiles else 0.05
+    return fixed + projections * (work.forecast.seconds(rest) + passes)
 
 
 def _apart(cost: costs.Cost, shape: Shape) -> tuple[float, float]:

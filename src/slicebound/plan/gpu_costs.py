@@ -2,9 +2,9 @@
 
 import math
 
+from slicebound.config.work import MB, Work, Workload
 from slicebound.execution.jobs import GpuWork
 from slicebound.plan import costs
-from slicebound.records import Settings
 
 # The numbers in the members that train together, on a small card and at most.
 SMALL_CHUNK, LARGEST_CHUNK = 2**24, 2**28
@@ -24,13 +24,12 @@ def training(shape: costs.Shape, runs: int, projections: int) -> GpuWork:
         for chunk in (SMALL_CHUNK, LARGEST_CHUNK)
     )
     steps = projections * effort.steps * math.ceil(runs / fewest)
-    return GpuWork(steps, most * (12 * size + 32 * max(shape.n, SHUFFLED_ROWS)) / costs.MB)
+    return GpuWork(steps, most * (12 * size + 32 * max(shape.n, SHUFFLED_ROWS)) / MB)
 
 
-def mine(shape: costs.Shape, runs: int, projections: int, options: Settings) -> GpuWork:
-    """A batch of critics holds whole ensembles, and so may be half empty."""
-    critics = projections * (options["indices"] + min(options["indices"], 8))
-    steps = options["epochs"] * math.ceil(runs / options["batch_size"])
-    width = shape.d + shape.data.features + shape.data.classes + 1
-    staged = 32 * min(critics, CRITICS_TOGETHER) * runs * width / costs.MB
-    return GpuWork(steps * math.ceil(2 * critics / CRITICS_TOGETHER), staged)
+def estimation(load: Workload, work: Work, projections: int) -> GpuWork:
+    """Each pair has a critic. A batch of them holds whole ensembles, and so may be half empty."""
+    critics = projections * load.pairs
+    staged = 32 * min(critics, CRITICS_TOGETHER) * load.runs * load.width / MB
+    steps = work.gpu_steps * math.ceil(2 * critics / CRITICS_TOGETHER)
+    return GpuWork(steps, staged) if steps else GpuWork()

@@ -40,7 +40,7 @@ class Inspection:
     ) -> None:
         self.name, self.swept = name, swept or {}
         self.experiment = experiment = config.experiments[name]
-        prober = Prober(cache)
+        prober, traits = Prober(cache), experiment.data.traits
         self.division = Division(config.seed, experiment.holdout, experiment.reserve)
         with self._blaming("data"):
             if isinstance(experiment.data, Finite):
@@ -51,16 +51,16 @@ class Inspection:
                 data = part("source", experiment.data, DRAWING)
             if experiment.features:
                 data = front_end.without_pictures(data)
-            self.data_facts = self.table_facts = facts.data_facts(data, prober)
+            self.data_facts = self.table_facts = facts.data_facts(experiment.data, data, prober)
             unused_text = self._unused_text()
         with self._blaming("features"):
             features = self._encoder(data, prober)
         with self._blaming("model"):
             model = part("model", experiment.model, OF_THE_LEARNER)
             if model.factory:
-                tokens = getattr(experiment.data, "tokens", False) and not features
-                model = model.with_options(**facts.custom_settings(tokens))
-            self.model_facts = facts.model_facts(model, self.data_facts, features or data, prober)
+                model = model.with_options(**facts.custom_settings(traits.tokens and not features))
+            given = model, self.data_facts, features or data, prober
+            self.model_facts = facts.model_facts(experiment.model, *given)
             if self.model_facts.one_at_a_time:
                 model = model.with_options(one_at_a_time=True)
         with self._blaming("estimators"):
@@ -77,7 +77,7 @@ class Inspection:
         self.judging = judging(experiment, self.data_facts)
         self.notes = [*self.data_facts.notes, *self.judging.notes]
         self.warnings = [*self.data_facts.warnings, *unused_text, *self.model_facts.notes]
-        if chance := getattr(experiment.data, "label_noise", 0):
+        if chance := traits.label_noise:
             self.notes.append(
                 f"Each label is then replaced by a uniform class with the chance {chance:g}. All "
                 "risks and bounds are about these noisy labels."
@@ -112,7 +112,7 @@ class Inspection:
             )
         if len(self.kinds) < len(self.experiment.d):
             yield "d", f"lists {self.size} twice, since full is d = {self.size}; remove one"
-        if data.name == "linear_regression" and sizes[0] < largest:
+        if data.has_fixed_design and sizes[0] < largest:
             yield "n", f"{sizes[0]} rows cannot fit d = {largest} coefficients; raise n or lower d"
         sampling = self.experiment.sampling
         if problem := sampling.size_problem(sizes, self.training_rows):
@@ -121,11 +121,11 @@ class Inspection:
             yield "data", too_few(self.data_facts.independent_rows, self.training_rows)
         if "pac_bayes" in self.certificates and sizes[0] < FEWEST_POINTS:
             yield "n", f"is {sizes[0]}, and pac_bayes needs {FEWEST_POINTS} training rows or more"
-        names = [one.name for one in self.experiment.estimators]
-        if self.experiment.in_principal_axes and "variational" in names and largest > MOST_DENSE_D:
+        dense = [one.name for one in self.experiment.estimators if one.needs_posterior]
+        if self.experiment.in_principal_axes and dense and largest > MOST_DENSE_D:
             yield (
                 "estimators",
-                f"variational takes a principal covariance only up to d = {MOST_DENSE_D}; lower d, "
+                f"{dense[0]} takes a principal covariance only up to d = {MOST_DENSE_D}; lower d, "
                 "or set estimators: []",
             )
         if self.experiment.certificate and not self.certificates:
@@ -159,7 +159,7 @@ class Inspection:
 
     def _unused_text(self) -> list[str]:
         """A model takes numbers, so free text is of no use until something encodes it."""
-        column = getattr(self.experiment.data, "text", None)
+        column = self.experiment.data.traits.text
         if column is None or self.experiment.features:
             return []
         unused = f"Nothing turns the text in the column {column!r} into numbers"
@@ -173,7 +173,7 @@ class Inspection:
     def _leaked_file(self, user: Part | None) -> str | None:
         if user is None or user.factory is None:
             return None
-        paths = [getattr(self.experiment.data, key, None) for key in ("path", "test_path")]
+        paths = self.experiment.data.traits.path, self.experiment.data.traits.test_path
         declared = [place for kind, place in user.user_files.values() if kind == "file"]
         files = [*declared, *self.traces[user.factory].reads]
         return next(filter(None, (training_file_among(files, at) for at in paths if at)), None)

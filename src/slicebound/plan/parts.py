@@ -5,16 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from slicebound.config.data import DRAWING, SCALING, Bundled, Finite
+from slicebound.config.data import SCALING, Finite
 from slicebound.config.fields import Section
 from slicebound.execution.jobs import USER_FILE, UserFiles
 from slicebound.execution.loaded_code import LoadedCode, Trace, planned
 from slicebound.records import Selection, Settings
 from slicebound.registry import PARTS
 from slicebound.store import fingerprint
-
-FILE_KINDS = {"factory": "code", "path": "file", "test_path": "file"}
-FOLDERS = ("idx", "images")
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,8 @@ def with_loaded_code(part: Part, traces: Mapping[str, Trace], store: Path) -> Pa
     return replace(part.with_options(loaded_code=code.key), loaded_code={part.factory: code})
 
 
-def part(kind: str, section: Section, exclude: set[str] | None = None) -> Part:
+def part(kind: str, section: Section, exclude: set[str], path_kind: str = "file") -> Part:
+    """`path_kind` says how `fingerprint.user_file` is to hash the section's paths."""
     settings, user_files = section.model_dump(exclude=exclude), {}
 
     def by_content(file_kind: str, location: str) -> Settings:
@@ -60,9 +58,8 @@ def part(kind: str, section: Section, exclude: set[str] | None = None) -> Part:
         user_files[content] = [file_kind, location]
         return {USER_FILE: content}
 
-    for key in FILE_KINDS.keys() & settings.keys():
-        if settings[key] is not None:
-            file_kind = settings["name"] if settings["name"] in FOLDERS else FILE_KINDS[key]
+    for key, file_kind in {"factory": "code", "path": path_kind, "test_path": path_kind}.items():
+        if settings.get(key) is not None:
             settings[key] = by_content(file_kind, settings[key])
     if settings.get("arguments") == {}:
         del settings["arguments"]
@@ -72,11 +69,9 @@ def part(kind: str, section: Section, exclude: set[str] | None = None) -> Part:
 
 
 def dataset_part(data: Finite) -> Part:
-    whole = part("dataset", data, DRAWING)
-    reader = {key: value for key, value in whole.selection.options.items() if key not in SCALING}
+    whole = part("dataset", data, set(), data.name if data.is_folder else "file")
+    reader = data.reader_options(whole.selection.options)
     for key in {"drop", "categorical", "keep"} & reader.keys():
         reader[key] = sorted(reader[key])
-    if isinstance(data, Bundled):
-        reader = {"table": data.name}
     options = {key: whole.selection.options[key] for key in SCALING} | {"reader": reader}
     return replace(whole, selection=Selection(data.name, options))

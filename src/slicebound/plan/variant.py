@@ -62,7 +62,7 @@ class VariantPlanner:
         for d, n, penalty in product(
             sorted(found.kinds), found.sample_sizes, self.experiment.penalties
         ):
-            chosen = self.experiment.learner(penalty)
+            chosen = self.experiment.model.learner(self.experiment.train, penalty)
             learner = registry.build("learner", chosen)
             facts = found.data_facts, found.model_facts
             shape = costs.Shape(*facts, found.kinds[d], d, n, learner, self.config.kernels)
@@ -98,7 +98,7 @@ class VariantPlanner:
 
     def _source(self, builder: Builder) -> Part:
         """A table is stored first, and is then the source."""
-        data, chance = self.found.data, getattr(self.experiment.data, "label_noise", 0)
+        data, chance = self.found.data, self.experiment.data.traits.label_noise
         if data.kind == "dataset":
             noise = prepare_data.LabelNoise(chance, self.config.seed) if chance else None
             spec = prepare_data.Spec(
@@ -135,12 +135,8 @@ class VariantPlanner:
 
     def _study(self) -> Study:
         experiment, data = self.experiment, self.experiment.data
-        source = StudiedSource(
-            data.name if self.found.rows is None else "finite",
-            data.sampling,
-            getattr(data, "dim", None),
-            getattr(data, "sigma", None),
-        )
+        law = data.name if self.found.rows is None else "finite"
+        source = StudiedSource(law, data.sampling, data.traits.dim, data.traits.sigma)
         terms, kinds = None, self.found.certificates
         if asked := experiment.certificate:
             delta = asked.delta / len(kinds)
@@ -152,9 +148,9 @@ class VariantPlanner:
             self.found.size,
             loss=data.loss.name,
             levels=[levels for levels, _ in experiment.grids],
-            exact=sorted(one.column for one in experiment.estimators if one.name == "exact"),
+            exact=sorted(one.column for one in experiment.estimators if one.side == "exact"),
             sides={one.column: one.side for one in experiment.estimators},
-            noise=experiment.noise,
+            noise=experiment.model.added_noise,
             certificate=terms,
             side_nats=self.found.judging.side_nats,
         )

@@ -14,7 +14,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from slicebound.data.images import folders, idx
+from slicebound import registry
+from slicebound.data.identity import file_sha256, folder_hashes
 from slicebound.errors import InputError
 from slicebound.features import encoder_files
 
@@ -49,9 +50,10 @@ def package_modules(modules: Iterable[str]) -> list[str]:
 
 
 def user_file(kind: str, location: str) -> str:
-    """The hash of `code` (file.py:function), a `file`, or a folder: `idx`, `images` or `encoder`.
+    """The hash of `code` (file.py:function), a `file`, or a folder.
 
-    It covers the content that is read, and not where that lies.
+    A folder's kind is `encoder`, or the name of the reader that takes it. The hash covers the
+    content that is read, and not where that lies.
     """
     path = Path(location.rpartition(":")[0] if kind == "code" else location)
     try:
@@ -61,14 +63,11 @@ def user_file(kind: str, location: str) -> str:
             own = hashes.pop(entry)
             others = {file.relative_to(entry.parent).as_posix(): hashes[file] for file in hashes}
             return digest([own, others, location.rpartition(":")[2]])
-        if kind == "idx":
-            return digest({file.name: _bytes_hash(file) for file in idx.files(location)})
         if kind == "encoder":
-            return digest({file.name: _bytes_hash(file) for file in encoder_files.files(path)})
-        if kind == "images":
-            classes = folders.listing(location).pictures.items()
-            return digest({name: [*map(_bytes_hash, files)] for name, files in classes})
-        return digest(_bytes_hash(path))
+            return digest({file.name: file_sha256(file) for file in encoder_files.files(path)})
+        if kind == "file":
+            return digest(file_sha256(path))
+        return digest(folder_hashes(registry.load("dataset", kind), location))
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename or path}: {error.strerror}. "
@@ -95,11 +94,6 @@ def code_file(path: Path) -> str:
 
 def source_key(source: bytes) -> str:
     return hashlib.sha256(source).hexdigest()
-
-
-def _bytes_hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _package_closure(modules: Iterable[str], unhashed: Collection[str]) -> dict[Path, str]:

@@ -20,16 +20,10 @@ def risk_rows(cell: Cell) -> Iterator[Row]:
             interval = over_runs(values).clip(-largest if name == "gap" else 0, largest)
             if not cell.has_intervals(cell.projections):
                 interval = Interval(interval.value)
-            row[name] = interval.value
-            row[f"{name}_ci_low"], row[f"{name}_ci_high"] = interval.low, interval.high
-        unseen = _unseen(cell, predictor)
-        row |= {
-            "unseen_risk": unseen.value,
-            "unseen_risk_ci_low": unseen.low,
-            "unseen_risk_ci_high": unseen.high,
-            "constant_risk": cell.constant_risk,
-            "exact_gap": formulas[0](cell) if formulas else np.nan,
-        }
+            row |= _columns(name, interval)
+        row |= _columns("unseen_risk", _unseen(cell, predictor))
+        row["constant_risk"] = cell.constant_risk
+        row["exact_gap"] = formulas[0](cell) if formulas else np.nan
         yield row | {"flag": "diverged" if diverged.any() else ""}
 
 
@@ -51,9 +45,12 @@ def _unseen(cell: Cell, predictor: Predictor) -> Interval:
         return Interval(np.nan)
     means, errors = [own.mean() for own in kept], [standard_errors(own)[0] for own in kept]
     freedom = sum(own.size - 1 for own in kept)
-    return over_projections(np.array(means), np.array(errors), freedom).clip(
-        0, predictor.largest_loss
-    )
+    interval = over_projections(np.array(means), np.array(errors), freedom)
+    return interval.clip(0, predictor.largest_loss)
+
+
+def _columns(name: str, interval: Interval) -> Row:
+    return {name: interval.value, f"{name}_ci_low": interval.low, f"{name}_ci_high": interval.high}
 
 
 def _key(cell: Cell, predictor: Predictor) -> Row:

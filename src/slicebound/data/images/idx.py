@@ -38,6 +38,10 @@ def load(*, path: str) -> Dataset:
     return Dataset(x, y, names, test_x, test_y)
 
 
+def contents(path: str) -> dict[str, Path]:
+    return {file.name: file for file in files(path)}
+
+
 def files(path: str) -> list[Path]:
     """The files that `load` reads: training images and labels, then test ones if present."""
     folder = Path(path)

@@ -114,6 +114,10 @@ def stored_digest(file: Path) -> bytes:
         )
 
 
+def contents(path: str) -> dict[str, list[Path]]:
+    return listing(path).pictures
+
+
 def usual_side(path: str, sample: int = 100) -> float:
     """The median of the longer side, over a `sample` of the folder's pictures."""
     files = _all_files(listing(path))

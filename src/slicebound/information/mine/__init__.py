@@ -137,11 +137,6 @@ class EarlyStopping:
         return bool((self.waited >= self.patience).all())
 
 
-def estimate_pair(x: Array, y: Array, seed: int = 0, **settings: Any) -> Estimate:
-    """I(X; Y) in nats for two matrices with one row for each sample."""
-    return estimate_orders(x, y, [np.arange(len(y))], seed, **settings)[0]
-
-
 def estimate_orders(
     x: Array, y: Array, orders: Sequence[Array], seed: int, **settings: Any
 ) -> list[Estimate]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from slicebound import registry
 from slicebound.config.features import Transformers
 from slicebound.config.schema import Config
-from slicebound.data.images import folders, idx
 from slicebound.execution import loaded_code
 from slicebound.features import encoder_files
 from slicebound.plan.build import Plan
@@ -92,13 +92,12 @@ def _read_from(kind: str, place: str) -> Iterable[Path]:
         beside, typed = entry_file(place).parent, _absolute(_file_in(kind, place))
         found = fingerprint.imported_files(entry_file(place))
         return [typed, *(typed.parent / file.relative_to(beside) for file in found)]
-    if kind == "idx":
-        return idx.files(place)
     if kind == "encoder":
         return encoder_files.files(Path(place))
-    if kind == "images":
-        return [file for files in folders.listing(place).pictures.values() for file in files]
-    return [Path(place)]
+    if kind == "file":
+        return [Path(place)]
+    read = registry.load("dataset", kind).contents(place).values()
+    return [file for one in read for file in ([one] if isinstance(one, Path) else one)]
 
 
 def _encoders(config: Config) -> Iterator[Transformers]:
