@@ -6,21 +6,53 @@ import shutil
 import subprocess
 import sys
 
-from support import ROOT, TINY_IRIS, config, plan_of, tables
+import numpy as np
+import pytest
+from support import ROOT, plan_of, tables
 
 from slicebound.config.load import read_file
 from slicebound.store import fingerprint
 
 MODULES = {
-    "stages/count_rows.py": """
-from dataclasses import dataclass
+    "data/ladder.py": """
+import numpy as np
+from slicebound.data.dataset import Dataset
 
-@dataclass(frozen=True)
-class Spec:
-    dataset: str
+def load(rows):
+    x = np.arange(rows) - rows // 4 + 0.5
+    return Dataset(np.stack([x, x], axis=1), (x > 0).astype(int), ("low", "high"))
+""",
+    "models/vote.py": """
+import numpy as np
+from slicebound.models.logistic import Logistic
 
-def run(spec, context):
-    return {"rows": len(context.read(spec.dataset)["y"])}
+class build(Logistic):
+    def __init__(self, input_shape, classes):
+        self.size = 1
+
+    def logits(self, weights, points):
+        lead = np.broadcast_to(weights, (len(weights), points.shape[-1]))
+        return np.stack([0 * lead, lead])
+""",
+    "training/learners/stubborn.py": """
+import numpy as np
+from slicebound.training.learners.exact_fit import ExactFit
+from slicebound.training.task import Trained
+
+def build(weight):
+    def train(task):
+        weights = np.full((len(task.generators), 1), weight)
+        return Trained(weights, extras={"twice": 2 * weights})
+
+    return ExactFit(train)
+""",
+    "information/echo.py": """
+from slicebound.information.ensemble import by_index
+from slicebound.records import Estimate
+
+def estimate_ensemble(ensemble, indices, progress, scale):
+    nats = scale * ensemble.extras["twice"].mean()
+    return by_index(ensemble, indices, progress, lambda *pair: Estimate(nats * (1 - pair[2]), 0))
 """,
     "losses/halved.py": """
 from slicebound.losses.zero_one import ZeroOne
@@ -34,8 +66,22 @@ class build(ZeroOne):
     def constant_risk(self, targets):
         return super().constant_risk(targets) / 2
 """,
-    "sampling/again.py": "from slicebound.sampling.iid import Independent as build",
-    "training/lazy.py": "from slicebound.training.learners.mean import build",
+    "sampling/first.py": """
+import numpy as np
+from slicebound.sampling.iid import Independent
+from slicebound.sampling.sampling import Derived
+
+class FirstRows(Derived):
+    def draw(self, generators, n):
+        return self.table[np.tile(np.arange(n), (len(generators), 1))]
+
+    def test_points(self, samples):
+        return self.law.test_points(samples)
+
+class build(Independent):
+    def source(self, law, streams):
+        return FirstRows(law)
+""",
     "tables/half_bounds.py": """
 from slicebound.tables.bound import Bound
 from slicebound.tables.family import Family
@@ -49,46 +95,107 @@ FAMILY = Family(bounds, lambda study: study.loss == "halved")
 }
 REGISTRATIONS = """
 STAGES["count"] = "count_rows"
+PARTS["dataset"]["ladder"] = "slicebound.data.ladder"
+PARTS["model"]["vote"] = "slicebound.models.vote"
+PARTS["learner"]["stubborn"] = "slicebound.training.learners.stubborn"
+PARTS["estimator"]["echo"] = "slicebound.information.echo"
 PARTS["loss"]["halved"] = "slicebound.losses.halved"
-PARTS["sampling"]["again"] = "slicebound.sampling.again"
-PARTS["learner"]["lazy"] = "slicebound.training.lazy"
+PARTS["sampling"]["first"] = "slicebound.sampling.first"
 PARTS["bounds"]["half"] = "slicebound.tables.half_bounds"
 """
-SECTION = """
-Bundled.loss = property(lambda self: Selection("halved" if self.name == "wine" else "zero_one"))
-"""
+# By file: the line that opens the list of choices, and what takes its place.
+SECTIONS = {
+    "data.py": (
+        "Data = Annotated[",
+        """
+class Ladder(Finite):
+    name: Literal["ladder"]
+    rows: Count
+    sampling: Literal["first"] = "first"
+    loss = property(lambda self: Selection("halved"))
+
+Data = Annotated[Ladder |""",
+    ),
+    "learner.py": (
+        "Model = Annotated[",
+        """
+class Vote(ModelSection):
+    is_network = False
+    name: Literal["vote"]
+
+    def learner(self, train, penalty):
+        return Selection("stubborn", {"weight": 3.0})
+
+    def size(self, features, classes):
+        return 1
+
+Model = Annotated[Vote |""",
+    ),
+    "estimators.py": (
+        "Estimator = Annotated[",
+        """
+class Echo(Common):
+    side = "upper"
+    name: Literal["echo"]
+    scale: Positive
+
+    def work(self, load):
+        return Work(working_mb=7000)
+
+Estimator = Annotated[Echo |""",
+    ),
+    "sampling.py": ("SAMPLINGS = {", 'SAMPLINGS = {"first": SamplingRules("the first rows"),'),
+}
+NEW = {
+    "data": {"name": "ladder", "rows": 40},
+    "model": "vote",
+    "d": "full",
+    "n": 16,
+    "quantize": {"levels": 4},
+    "num_projections": 1,
+    "runs_per_projection": 4,
+    "estimators": [{"name": "echo", "scale": 0.03}],
+}
 SCRIPT = """
 import json, sys
 from pathlib import Path
-from support import compute_missing, plan_of, publish
+from support import plan_of, run_here
 
 existing, new = json.load(sys.stdin)
-plan = plan_of(new)
-compute_missing(plan, figures=True)
-publish(plan, "e", Path("results/e"))
-Path("names.json").write_text(json.dumps([list(plan_of(raw).jobs) for raw in existing]))
+run_here(new)
+memory = {job.stage: job.memory_mb for job in plan_of(new).jobs.values()}
+names = [list(plan_of(raw).jobs) for raw in existing]
+Path("found.json").write_text(json.dumps([names, memory]))
 """
 
 
-def test_new_parts_work_and_leave_every_digest_as_it_was(project):
+def test_new_parts_run_and_leave_every_digest_as_it_was(project):
     copy = shutil.copytree(fingerprint.PACKAGE, project / "src/slicebound")
     for name, text in MODULES.items():
         (copy / name).write_text(text)
-    for name, text in (("registry.py", REGISTRATIONS), ("config/data.py", SECTION)):
-        (copy / name).write_text((copy / name).read_text() + text)
+    (copy / "registry.py").write_text((copy / "registry.py").read_text() + REGISTRATIONS)
+    for name, edit in SECTIONS.items():
+        file = copy / "config" / name
+        file.write_text(file.read_text().replace(*edit))
     existing = [read_file(ROOT / f"config/{name}.yaml") for name in ("paper", "extensions")]
-    new = config(TINY_IRIS, data="wine", num_projections=1, quantize={"levels": 4})
     subprocess.run(
         [sys.executable, "-c", SCRIPT],
-        input=json.dumps([existing, new]).encode(),
+        input=json.dumps([existing, {"experiments": {"e": NEW}}]).encode(),
         env=os.environ | {"PYTHONPATH": os.pathsep.join([str(copy.parent), str(ROOT / "tests")])},
         check=True,
     )
-    names = json.loads((project / "names.json").read_text())
+    names, memory = json.loads((project / "found.json").read_text())
     assert names == [list(plan_of(raw).jobs) for raw in existing]
+    assert memory["information"] > 7000 > memory["ensemble"]
 
-    bounds = tables("results/e")["bounds"]
-    assert set(bounds["loss"]) == {"halved"}
-    assert {"half", "individual_mi", "codebook"} <= set(bounds["bound"])
-    assert tables("results/e")["risks"]["test_risk"].between(0, 0.5, "right").all()
+    # The model always says high. The first 10 rows of 40 are low, and it trains on the first 16.
+    found = tables("results/e")
+    risks = found["risks"][["loss", "train_risk", "test_risk"]]
+    assert risks.values.tolist() == [["halved", 10 / 16 / 2, 10 / 40 / 2]] * 2
+    assert found["information"]["mi"].tolist() == pytest.approx([0.03 * 2 * 3] * 16)
+    bounds = found["bounds"].set_index("bound")
+    assert bounds.loc["half", "value"] == 0.5
+    assert bounds.loc["individual_mi", "value"] == pytest.approx(np.sqrt(0.18 / 2))
+    assert bounds.loc["individual_mi", "estimator"] == "echo"
+    assert bounds.loc["codebook", "loss"] == "halved"
     assert (project / "results/e/risk.png").exists()
