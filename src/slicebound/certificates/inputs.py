@@ -20,10 +20,10 @@ def read_inputs(certificate: Certificate, path: Path, sheet: str | None = None) 
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     if path.suffix.lower() == ".npz":
-        inputs = Inputs(arrays.load_inputs(str(path), getattr(data, "tokens", False)))
+        inputs = Inputs(arrays.load_inputs(str(path), data.traits.tokens))
     elif "idx3-ubyte" in path.name:
         inputs = Inputs(idx.pictures(path))
-    elif data.name in ("images", "idx") and len(shape) == 3 and shape[0] in (1, 3):
+    elif data.is_folder and len(shape) == 3 and shape[0] in (1, 3):
         files = folders.all_pictures(path)
         values = len(files) * math.prod(certificate.feature_shape)
         check_size(str(path), values, MAX_ARRAY_VALUES, "values")

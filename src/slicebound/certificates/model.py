@@ -43,7 +43,7 @@ class CertifiedModel(nn.Module):
         weights: Array = array(arrays, "weights", (parts.model.size,)).astype(parts.model.dtype)
         self.network = parts.model.module(weights)
         self.dtype = torch.from_numpy(weights).dtype
-        self.tokens = getattr(self.certificate.config.data, "tokens", False)
+        self.tokens = self.certificate.config.data.traits.tokens
         for name in ("center", "scale"):
             shared = np.shape(arrays.get(name, ())) == (1,)
             values = array(arrays, name, (1,) if shared else self.certificate.input_shape)
@@ -100,7 +100,7 @@ class CertifiedModel(nn.Module):
         )
         if self.encoder is None:
             return scaled[:]
-        if (text is None) == bool(getattr(self.certificate.config.data, "text", None)):
+        if (text is None) == bool(self.certificate.config.data.traits.text):
             raise InputError("Give `text` to a model that was trained on text, and to no other.")
         encoded = features(self.encoder, scaled, text)
         if encoded.shape[1:] != self.certificate.feature_shape:

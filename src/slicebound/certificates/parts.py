@@ -69,7 +69,7 @@ class Parts:
             raise InputError(f"{RECORD} must give features, and either `class_names` or `units`.")
         arguments = (certificate.feature_shape, max(1, len(certificate.class_names)))
         if is_custom := "factory" in chosen.options:
-            tokens = getattr(self.config.data, "tokens", False) and not self.config.features
+            tokens = self.config.data.traits.tokens and not self.config.features
             chosen.options.update(tokens=tokens, conventions=CONVENTIONS)
         # A first build holds no numbers, so that a model of an absurd size takes no memory.
         with nullcontext() if is_custom else torch.device("meta"), self.workspace():

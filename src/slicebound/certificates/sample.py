@@ -42,10 +42,10 @@ def find_sample(
     """The points' inputs are as the network is given them."""
     certificate, section = parts.certificate, parts.config.data
     n = certificate.training_rows
-    width = max(10, getattr(section, "dim", 0), math.prod(certificate.feature_shape))
+    width = max(10, section.traits.dim or 0, math.prod(certificate.feature_shape))
     if section.sampling != "all":
         check_size(f"The sample in {RECORD}", n * width, MAX_ARRAY_VALUES, "values")
-    if not hasattr(section, "path") and (data or test):
+    if not section.traits.path and (data or test):
         raise InputError(f"The data is {section.name}, and no file. Remove --data and --test.")
     law: Source
     if isinstance(section, Finite):
@@ -71,20 +71,20 @@ def _generated(parts: Parts) -> Source:
         law = registry.build("source", chosen, certificate.seed, certificate.training_rows)
     if law.classes != len(certificate.class_names):
         raise MismatchError("The sampler's classes are not those of the model.")
-    chance = getattr(section, "label_noise", 0)
+    chance = section.traits.label_noise
     return NoisyLabels(law, chance) if chance else law
 
 
 def _paths(parts: Parts, data: Path | None, test: Path | None) -> Settings:
     """The reader's paths, once their hashes match. The JSON's own are only names to look for."""
     certificate, section = parts.certificate, parts.config.data
-    if not hasattr(section, "path"):
+    if (known := section.traits.path) is None:
         return {}
     if data is None:
-        raise InputError(f"Name the data with --data. It was called {Path(section.path).name!r}.")
+        raise InputError(f"Name the data with --data. It was called {Path(known).name!r}.")
     wanted = {"path": certificate.data_sha256}
     given = {"path": data, "test_path": test}
-    if getattr(section, "test_path", None):
+    if section.traits.test_path:
         wanted["test_path"] = certificate.test_sha256
         if not test and identity.data_sha256(section.name, str(data)) == certificate.test_sha256:
             given = {"path": None, "test_path": data}

@@ -60,8 +60,7 @@ def _needs(experiment: Experiment) -> dict[str, tuple[object, str]]:
     loss = registry.load("loss", experiment.data.loss.name).build
     estimates, penalty = experiment.estimators, experiment.train.penalty
     on_risk = estimates and loss.largest == 1 and not penalty
-    is_own_size = experiment.model.name in ("mean", "linear")
-    unsliced = {"full", getattr(experiment.data, "dim", None) if is_own_size else None}
+    unsliced = {"full", experiment.data.traits.dim if experiment.data.is_solved else None}
     return {
         **dict.fromkeys(("accuracy", "bound_and_accuracy"), (loss.counts_errors, "class labels")),
         **dict.fromkeys(
