@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python >=3.11
   - beautifulsoup4 >=4.13
+  - charset-normalizer >=3.4
   - filelock >=3.16
   - fonttools >=4.53
   - h5py >=3.12

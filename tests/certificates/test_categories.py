@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from support import config, plan_of, run_here
 
+import slicebound
 from slicebound import cli
 from slicebound.data import table
 from slicebound.data.categories import known_from, unique_share
@@ -69,3 +70,19 @@ def test_a_certificate_from_the_training_rows_is_warned_of_them(project, reserve
     data = EXPERIMENT["data"] | {"reserve": reserve}
     raw = config(EXPERIMENT, data=data, quantize={"levels": 4}, certificate={"options": 1})
     assert ("no other row has" in "".join(plan_of(raw).experiments["e"].warnings)) == warned
+
+
+def test_a_test_row_of_an_unseen_class_counts_as_an_error(project, monkeypatch):
+    rng = np.random.default_rng(0)
+    write("t.csv", 200, rng)
+    write("new.csv", 300, rng)
+    test = pd.read_csv("new.csv")
+    test.loc[:29, "y"] = "maybe"
+    test.to_csv("new.csv", index=False)
+    data = EXPERIMENT["data"] | {"test_path": "new.csv"}
+    (row,) = run_here(config(EXPERIMENT, data=data, certificate={"options": 1}), monkeypatch)[
+        "bounds"
+    ].itertuples()
+    predicted = slicebound.load_model("results/e").predict("new.csv")
+    assert (row.counted, row.errors) == (300, (predicted != test["y"]).sum())
+    assert slicebound.check("results/e", "t.csv", "new.csv").certificate.errors == row.errors >= 30

@@ -163,3 +163,16 @@ def test_scaling_is_fitted_by_default_only_where_no_certificate_counts_its_rows(
     assert not standardized({}, **OCCAM)
     assert not standardized({"scale": 100})
     assert not standardized({}, certificate=None)
+
+
+def test_a_row_gets_the_very_same_number_alone_and_among_others(project, monkeypatch):
+    frame = table(600)
+    frame.to_csv("rows.csv", index=False)
+    data = {"target": "mass", "task": "regression", "error_scale": 200}
+    run(monkeypatch, data, model={"name": "mlp", "hidden": [64]})
+    model, rng = slicebound.load_model(FOLDER), np.random.default_rng(0)
+    every = np.array(model.predict("rows.csv"))
+    for size in (1, 2, 7, 300):
+        chosen = rng.permutation(600)[:size]
+        frame.iloc[chosen].to_csv("new.csv", index=False)
+        assert model.predict("new.csv") == every[chosen].tolist()

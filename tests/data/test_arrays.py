@@ -69,7 +69,7 @@ def test_test_set_follows_the_training_set(load):
         ({"x_test": X}, "no array named y_test"),
         ({"test_x": X, "test_y": Y}, "no array named x_test; it has 'x', 'y', 'test_x'"),
         ({"x_test": X[:, 0], "y_test": Y}, "x_test has rows of shape (2,)"),
-        ({"x_test": X, "y_test": [2, 3, 2]}, "label '3' at index 1"),
+        ({"x_test": X, "y_test": [3, 3, 3]}, "'3' is not among the training classes"),
         ({"x_test": X, "y_test": Y.astype(str)}, "same type"),
     ],
 )
@@ -118,3 +118,10 @@ def test_a_shape_is_not_taken_on_trust(tmp_path, rows, expected):
                 np.lib.format.write_array_header_2_0(stream, header)
     with pytest.raises(InputError, match=expected):
         arrays.load(path=str(tmp_path / "a.npz"))
+
+
+def test_a_class_that_only_the_test_set_has_is_scored(tmp_path):
+    np.savez(tmp_path / "a.npz", x=X, y=[2, 5, 2], x_test=X, y_test=[2, 3, 9])
+    data = arrays.load(path=str(tmp_path / "a.npz"))
+    assert data.test_y.tolist() == [0, -1, -1]
+    assert "2 of 3, count as errors" in data.notes[0]

@@ -73,7 +73,7 @@ def test_test_set_is_optional(tmp_path):
         ({TRAIN_Y: encode([1, 2])}, "has 3 images, but .* has 2 labels"),
         ({TRAIN_Y: encode([1, 1, 1])}, "single class"),
         ({TEST_X: encode(IMAGES[:1, :1])}, r"shape \(1, 3\)"),
-        ({TEST_Y: encode([7])}, "label '7' at index 0"),
+        ({TEST_Y: encode([7])}, "'7' is not among the training classes"),
     ],
 )
 def test_faults(tmp_path, changes, expected):

@@ -47,7 +47,11 @@ def refusal(tmp_path, monkeypatch):
         ("a,y\n1,u\n1e999,v", "'1e999' is too large"),
         ("a,y\nred,u\n2,v\nred,v", "row 3, column 'a': '2' is a number, but most"),
         ("a,y\n1,0\n2,1\n3,one", "row 4, column 'y': 'one' is not a number"),
-        ("a,y\n5%,u\n7.5%,v", "numbers with units or symbols, such as '5%'"),
+        ("a,y\n5 kg,u\n7.5 kg,v", "numbers with units or symbols, such as '5 kg'"),
+        ("a,y\n$5,u\n7 €,v", "numbers with units or symbols, such as '$5'"),
+        ('a,y\n"so,u\nb,v\nc,u\nd",v\nb,u', "row 2 opens a quote that spans 4 lines"),
+        ('{"a": 1, "y": "u"}\n{"a": 2, "y"', "row 2 is not one JSON object"),
+        ('[{"a": 1, "y": "u"}]', "row 1 is not one JSON object"),
         ("a,y\n2024-01-02,u\n2024-01-03,v", "dates or times"),
         ("a,y\n1,yes\n2,no\n3,Yes", "row 4, column 'y': 'Yes' is also written 'yes'"),
         ("a;y\n2;u\n1.234;v", "row 3, column 'a': '1.234' could have a decimal mark"),
@@ -58,9 +62,9 @@ def refusal(tmp_path, monkeypatch):
         (rows("a,y", lambda i: f"1,{i % 60 * 3}", 200), "60 different values in 200 rows"),
         (rows("a,y", lambda i: f"1,p{i}", 30), "column 'y' looks like an identifier"),
         ("a,A ,y\n1,2,u\n3,4,v", "columns 1 and 2 are both named 'A'"),
-        ("a,b,y\n1,2,u\n3,v", "row 3 (starting '3') has 2 of the 3 cells"),
-        ("a,y\n1,u\n2,5,v", "row 3 has 3 cells, but the header in row 1 names 2"),
-        ('a,y\n1,u\n2,"v\n3,u\n', "row 3 cannot be split"),
+        ("a,b,y\n1,2,u\n3,v", "row 3 has 2 cells, and row 1 has 3"),
+        ("a,y\n1,u\n2,5,v", "row 3 has 3 cells, and row 1 has 2"),
+        ('a,y\n1,u\n2,"v\n3,u\n', "row 3 has a quote that is not closed"),
         ("a,y\nred,u\na,y\nred,v", "row 3 repeats the header"),
         ("1,u\na,y\n2,u\n3,v", "row 1 looks like data"),
         (",a,y\n0,5,u\n1,6,v", "Put 'Unnamed: 0' in `drop`"),
@@ -95,8 +99,7 @@ def test_faulty_options(refusal, options, expected):
 @pytest.mark.parametrize(
     ("test", "expected"),
     [
-        ("a,c,y\n1,red,w", "test.csv, row 2, column 'y': 'w' does not occur"),
-        ("a,c,y\n1,green,u", "row 2, column 'c': 'green' does not occur"),
+        ("a,c,y\n1,red,w", "test.csv, row 2, column 'y': 'w' is not among the training classes"),
         ("a,c,y\nfew,red,u", "row 2, column 'a': 'few' is not a number"),
         ("a,y\n1,u", "test.csv has no column 'c'"),
         ("a,b,c,y\n1,2,red,u", "has a column 'b' that t.csv lacks"),
@@ -124,3 +127,13 @@ def test_limit_counts_one_hot_columns(refusal, monkeypatch):
     message = refusal(rows("c,y", lambda i: f"c{i % 6},{i % 2}"))
     assert "12 rows of 6 values" in message
     assert "Column 'c' takes 6" in message
+
+
+def test_one_refusal_lists_every_problem(refusal):
+    def row(i):
+        return f"{7 * i},{'' if i == 2 else 1},{'n/k' if i == 5 else 2},{i % 2}" + ",9" * (i == 8)
+
+    heading, *problems = refusal(rows("id,a,b,y", row), drop=["c"]).split("\n- ")
+    assert heading == "There are 5 problems:"
+    for told in ("row 10 has 5 cells", "no column 'c'", "row 4, column 'a'", "'n/k'", "identifier"):
+        assert sum(told in problem for problem in problems) == 1

@@ -3,9 +3,11 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import tracemalloc
 import zipfile
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from slicebound.api import files
 from slicebound.data import table
 from slicebound.data.table import file as table_file
 from slicebound.data.table import text as table_text
@@ -81,6 +84,7 @@ FILES = {
     "aligned": ("  " + SPACED.replace("2 ", "2 \t  ").replace("\n", " \n   ")).encode(),
     "title above spaces": f"Each tree is a row here\n{SPACED}".encode(),
     "numpy's header": f"# {SPACED}".encode(),
+    "json lines": "\n".join([*map(json.dumps, FRAME.to_dict("records")), ""]).encode(),
     "arff": ARFF.encode(),
     "arff from Windows": gzip.compress(ARFF.replace("\n", "\r\n").encode("cp1252")),
     "parquet": FRAME.to_parquet(),
@@ -106,6 +110,35 @@ def test_formats(load, name):
     assert (data.x.tolist(), data.y.tolist(), data.notes) == (X, [0, 1, 0], ())
     assert data.class_names == ("oak", "érable")
     assert data.feature_names == ("girth", "rings", "soil=clay", "soil=dry sand")
+
+
+def test_json_lines_may_lack_keys_and_order_them_freely(load):
+    text = '{"a": 1.5, "b": true, "tree": 1}\n\n{"tree": 2, "b": false}\n{"a": null, "tree": 1}'
+    data = load(text, missing="mark")
+    assert data.x.tolist() == [[1.5, 0, 1, 0, 0], [0, 1, 0, 1, 0], [0, 0, 0, 1, 1]]
+
+
+def test_parquet_durations_are_seconds_and_decimals_are_numbers(load):
+    columns = {
+        "a": pa.array([1500, 2000], pa.duration("ms")),
+        "b": pa.array([1_500_000, 2_000_000], pa.duration("us")),
+        "c": [Decimal("1.100"), Decimal("2.000")],
+    }
+    data = load(as_parquet(columns | {"tree": ["u", "v"]}), decimal=",")
+    assert data.x.tolist() == [[1.5, 1.5, 1.1], [2, 2, 2]]
+
+
+def test_a_frame_s_intervals_are_categories(load):
+    frame = pd.DataFrame({"a": pd.cut([1, 7, 3], [0, 5, 10]), "tree": [*"uvu"]})
+    assert load(files.parquet(frame, "x")).feature_names == ("a=(0, 5]", "a=(5, 10]")
+
+
+def test_an_old_encoding_does_not_depend_on_which_detector_is_installed(load, monkeypatch):
+    monkeypatch.setattr("bs4.dammit._chardet_dammit", lambda data: "koi8-r")
+    kinds = ["これは桜の木です", "それは松の木でした"]
+    data = load(("a,tree\n" + "".join(f"1,{kind}\n" for kind in 10 * kinds)).encode("shift_jis"))
+    assert data.class_names == (*kinds,)
+    assert f"was read as {data.layout.encoding}" in data.notes[0]
 
 
 def test_row_names_from_r_are_a_saved_index(load):
@@ -162,7 +195,7 @@ def test_types_of_parquet_and_arff(load):
         (ARFF.replace("clay,érable", "clay,ash"), "ash .* line 12"),
         (ARFF.replace("1.234", "?"), "row 12, column 'girth': the value is missing"),
         (workbook(S=[["a", "tree"], [], [1, "u"], [None, "v"]]), "sheet 'S', row 4, column 'a'"),
-        ("a b tree\n1 2 u\n3   v  \n", "row 3 .* has 2 of the 3 cells"),
+        ("a b tree\n1 2 u\n3   v  \n", "row 3 has 2 cells, and row 1 has 3"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
 )
@@ -182,9 +215,17 @@ def test_quotes_within_cells_are_kept(load, delimiter):
     assert (data.feature_names, data.class_names) == (('pot="big" one', 'pot=12"'), ("u", "v"))
 
 
-def test_lone_quotes_between_tabs_join_no_rows(load):
-    data = load('says\ttree\n"hello\tu\nbye"\tv\nso\tv\n', text="says")
-    assert data.text == ('"hello', 'bye"', "so")
+@pytest.mark.parametrize("end", ["", "\t"])
+def test_lone_quotes_between_tabs_join_no_rows(load, end):
+    data = load(f'says\ttree\n"hello\tu\nbye"\tv\nso\tv{end}\n"two\nlines"\tu', text="says")
+    assert data.text == ('"hello', 'bye"', "so", "two\nlines")
+
+
+def test_prose_of_several_lines_is_not_taken_for_rows(load):
+    prose = "Dear all, hello\nso, then\nbye, 5\nyours, me"
+    data = load(f'tree,says\nu,"{prose}"\nv,b', text="says")
+    assert (data.text, data.notes) == ((prose, "b"), ())
+    assert "were read as one row" in load('tree,says\nu,"a\nv,b"\nv,b', text="says").notes[0]
 
 
 @pytest.mark.parametrize("mark", ".,")

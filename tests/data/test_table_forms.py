@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from slicebound.data import table
+from slicebound.errors import InputError
 
 CLEAN = """\
 size,city,income,kind
@@ -44,8 +45,8 @@ FORMS = {
 
 @pytest.fixture
 def load(tmp_path):
-    def load(text, encoding="utf-8", test=None, **options):
-        (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    def load(content, encoding="utf-8", test=None, **options):
+        (tmp_path / "t.csv").write_bytes(content.encode(encoding))
         if test:
             (tmp_path / "test.csv").write_bytes(test.encode())
             options["test_path"] = str(tmp_path / "test.csv")
@@ -110,7 +111,7 @@ def test_decimal_mark(load, text, decimal, value):
     assert load(text, decimal=decimal).x[0, 0] == value
 
 
-@pytest.mark.parametrize("levels", ["EU NA", "2 5more", "A a", "1.1 1.10", "3G 4G"])
+@pytest.mark.parametrize("levels", ["EU NA", "2 5more", "A a", "1.1 1.10", "3G 4G", "714 714.0"])
 def test_categorical_keeps_doubtful_values(load, levels):
     first, second = levels.split()
     data = load(f"a,kind\n{second},{first}\n{first},{second}", categorical=["a", "kind"])
@@ -140,3 +141,56 @@ def test_first_file_settles_the_decimal_mark_of_the_test_file(load):
 
 def test_a_lone_unicode_minus_sign_is_read_as_one(load):
     assert load("a,y\n−1.5,p\n2,q\n", target="y").x.tolist() == [[-1.5], [2]]
+
+
+def test_the_first_row_is_the_header_whatever_a_later_text_holds(load):
+    data = load("kind\tsays\nu\tgood, kind, fair\nv\tbad", text="says")
+    assert data.text == ("good, kind, fair", "bad")
+
+
+def test_sentences_of_one_length_are_not_split_at_spaces(load):
+    data = load("u\tso very good\nv\tnot so good", header=False, target=0, text=1)
+    assert data.text == ("so very good", "not so good")
+
+
+def test_two_separators_that_both_fit_are_not_guessed_between(load, tmp_path):
+    text, options = "u\tgood, fair\nv\tbad, poor", {"header": False, "target": 0, "text": 1}
+    with pytest.raises(InputError, match="Name the right one in `separator`"):
+        load(text, **options)
+    assert load(text, separator=",", **options).text == ("fair", "poor")
+    named = (tmp_path / "t.csv").rename(tmp_path / "t.tsv")
+    assert table.load(path=str(named), **options).text == ("good, fair", "bad, poor")
+    assert load("a:kind\n1:u\n2:v", separator=":").x.tolist() == [[1], [2]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ("$5.36|$1,200|-$3|($4.50)", [5.36, 1200, -3, -4.5]),
+        ("5,36\u00a0€|1.200 €|-3€|4 €", [5.36, 1200, -3, 4]),
+        ("12%|0.5 %|-3%|100%", [12, 0.5, -3, 100]),
+    ],
+)
+def test_currency_and_percent_are_numbers(load, cells, values):
+    rows = (f"{cell};{cell};{at % 2}" for at, cell in enumerate(cells.split("|")))
+    data = load("\n".join(["a;b;kind", *rows]), target="b", task="regression")
+    assert data.x[:, 0].tolist() == data.y.tolist() == values
+
+
+def test_price_bands_stay_categories(load):
+    assert load("a,kind\n$,u\n$$,v").feature_names == ("a=$", "a=$$")
+
+
+def test_what_only_the_test_file_has_is_scored(load):
+    data = load(CLEAN, test=f"{HEADER}\n1,Oslo,2,rose\n1,Malmö,2,lily\n")
+    assert (data.test_x.tolist(), data.test_y.tolist()) == ([[1, 0, 0, 2], [1, 1, 0, 2]], [1, -1])
+    assert "'Oslo' is not a category" in data.notes[0]
+    assert "1 of 2, count as errors" in data.notes[1]
+
+
+def test_a_second_header_is_noted(load):
+    rows = "".join(f"{'pq'[at % 2]},{'uv'[at // 10]}\n" for at in range(20))
+    (note,) = load(f"a,kind\nResponse,Response\n{rows}").notes
+    assert "row 2" in note
+    assert "second header" in note
+    assert load(f"a,kind\nrare,u\n{rows}").notes == ()

@@ -66,6 +66,9 @@ def parquet(frame: pd.DataFrame, name: str) -> bytes:
 
     columns, content = [], io.BytesIO()
     for title, column in frame.items():
+        # Parquet cannot hold the intervals that `pd.cut` makes, so they go as their names.
+        if isinstance(getattr(column.dtype, "categories", column).dtype, pd.IntervalDtype):
+            column = column.astype("category").cat.rename_categories(str)
         try:
             columns.append(pa.Array.from_pandas(column))
         except (pa.ArrowException, OverflowError) as error:

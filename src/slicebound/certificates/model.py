@@ -1,7 +1,8 @@
 """The model in a certificate's folder, as a torch module that takes unscaled inputs."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from slicebound.certificates.folder import Folder, array
 from slicebound.certificates.inputs import read_inputs
 from slicebound.certificates.parts import Parts
 from slicebound.data.dataset import Inputs
+from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
 from slicebound.errors import InputError
 from slicebound.features.encoder import Rows, features
 from slicebound.records import Array
@@ -50,7 +52,7 @@ class CertifiedModel(nn.Module):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float64))
         self.encoder = parts.encoder
         each_row = getattr(parts.model.for_learner(), "activations", parts.model.size)
-        self.batch_rows = max(2, BATCH_VALUES // each_row)
+        self.batch_rows = 2 ** max(1, min(8, (BATCH_VALUES // each_row).bit_length() - 1))
         self.eval()
 
     def forward(self, x: torch.Tensor | None = None, text: Texts = None) -> torch.Tensor:
@@ -73,24 +75,43 @@ class CertifiedModel(nn.Module):
             return torch.cat([torch.zeros_like(outputs), outputs], dim=1)
         return outputs
 
-    def read(self, path: str | Path, sheet: str | None = None) -> Inputs:
+    def read(
+        self,
+        path: str | Path,
+        sheet: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+    ) -> Inputs:
         """A file's rows, with categories encoded as in training and nothing scaled."""
-        return read_inputs(self.certificate, Path(path), sheet)
+        inputs = read_inputs(self.certificate, Path(path), sheet, separator, decimal)
+        if inputs.used is None:
+            return inputs
+        values = len(inputs.x) * math.prod(self.certificate.input_shape)
+        check_size(f"{path}, as one array,", values, MAX_ARRAY_VALUES, "values")
+        return replace(inputs, x=inputs.x[:])
 
     def predict(self, source: str | Path | Inputs) -> list[Prediction]:
-        """A class name or a number for each row of a file.
+        """A class name or a number for each row of a file, which is encoded a part at a time.
 
         It is None for a row that `missing: drop` leaves out, or whose outputs are not finite.
         """
-        inputs = source if isinstance(source, Inputs) else self.read(source)
-        outputs = self.outputs(self.prepared(inputs.x, inputs.text))
-        names = self.class_names
-        found = [names[at] for at in outputs.argmax(axis=1)] if names else outputs[:, 0].tolist()
-        places = np.arange(len(found)) if inputs.used is None else np.flatnonzero(inputs.used)
-        result: list[Prediction] = [None] * len(found if inputs.used is None else inputs.used)
-        for place, one, own in zip(places, found, outputs, strict=True):
-            result[place] = one if np.isfinite(own).all() else None
-        return result
+        inputs = (
+            source if isinstance(source, Inputs) else read_inputs(self.certificate, Path(source))
+        )
+        used = np.ones(len(inputs.x), bool) if inputs.used is None else inputs.used
+        shapes = self.certificate.input_shape, self.certificate.feature_shape
+        size, names = max(1, BATCH_VALUES // max(map(math.prod, shapes))), self.class_names
+        answers: list[Prediction] = []
+        for start in range(0, len(inputs.x), size):
+            part = slice(start, start + size)
+            outputs = self.outputs(self.prepared(inputs.x[part], inputs.text and inputs.text[part]))
+            found = (
+                [names[at] for at in outputs.argmax(axis=1)] if names else outputs[:, 0].tolist()
+            )
+            finite = map(all, np.isfinite(outputs).tolist())
+            answers += [one if sound else None for one, sound in zip(found, finite, strict=True)]
+        each = iter(answers)
+        return [next(each) if is_used else None for is_used in used]
 
     def prepared(self, x: Rows, text: Texts = None) -> Array:
         """What the network is given for these rows, computed as it was for training."""
@@ -109,9 +130,12 @@ class CertifiedModel(nn.Module):
 
     @torch.no_grad()
     def outputs(self, prepared: Array) -> Array:
-        """`head` for a whole table."""
-        size, starts = self.batch_rows, range(0, len(prepared), self.batch_rows)
-        parts = [self.head(self._tensor(prepared[start : start + size])) for start in starts]
+        """`head` for a whole table. Batches have one size, since that decides how sums round."""
+        parts = []
+        for start in range(0, len(prepared), self.batch_rows):
+            batch = prepared[start : start + self.batch_rows]
+            filled = batch[np.arange(self.batch_rows) % len(batch)]
+            parts.append(self.head(self._tensor(filled))[: len(batch)])
         return torch.cat(parts).double().cpu().numpy()
 
     def _tensor(self, values: Array) -> torch.Tensor:

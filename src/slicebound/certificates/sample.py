@@ -9,6 +9,7 @@ from slicebound.certificates.folder import RECORD
 from slicebound.certificates.model import CertifiedModel
 from slicebound.certificates.parts import Parts
 from slicebound.config.data import DRAWING, SCALING, Bundled, Finite
+from slicebound.config.data import Table as TableSection
 from slicebound.data import identity
 from slicebound.data.division import Division
 from slicebound.data.finite import Table
@@ -114,6 +115,8 @@ def _table(parts: Parts, model: CertifiedModel, section: Finite, paths: Settings
     reader = section.model_dump(exclude={"name", *DRAWING, *SCALING}) | paths
     streamed = getattr(section, "shape", None) if parts.config.features else None
     reader |= {"decode": False} if streamed else {}
+    if isinstance(section, TableSection):
+        reader |= {"known": certificate.layout, "reading": certificate.reading}
     division = Division(certificate.seed, parts.config.holdout, section.reserve)
     spec = prepare_data.Spec(
         section.name,

@@ -22,13 +22,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> int:
+    from slicebound.certificates.inputs import read_inputs
     from slicebound.certificates.model import load_model
+    from slicebound.cli.certify.request import errors_in_flags
     from slicebound.tables.joined import as_cell
 
     # Standard output holds the CSV alone, whatever a model's own code prints.
     with redirect_stdout(sys.stderr):
         model = load_model(options.folder, run_code=options.run_code)
-        inputs = model.read(options.file, options.sheet)
+        with errors_in_flags():
+            layout = options.sheet, options.separator, options.decimal
+            inputs = read_inputs(model.certificate, options.file, *layout)
         predictions = model.predict(inputs)
     columns: dict[str, list[Any]] = {"file": [*map(str, inputs.files)]} if inputs.files else {}
     columns["prediction"] = predictions
@@ -52,7 +56,10 @@ def main(options: Namespace) -> int:
             "leaves it out."
         )
     if empty := predictions.count(None):
-        notes.append(f"{empty:,} rows have no prediction: a value is missing, or far too large.")
+        notes.append(
+            f"{empty:,} of {len(predictions):,} predictions are empty, since a value is missing or "
+            f"far too large. The first is number {predictions.index(None) + 1:,}."
+        )
     for note in notes:
         print(f"slicebound: {note}", file=sys.stderr)
     return 0

@@ -44,13 +44,14 @@ def load(*, path: str, tokens: bool = False, task: validation.Task = "classifica
         validation.check_varies(f"{path}: y", y)
         return Dataset(x, y, (), test_x, test_y)
     classes, y = validation.number_classes(f"{path}: y", y)
+    notes: list[str] = []
     if test_y is not None:
         if (test_y.dtype.kind == "U") != (classes.dtype.kind == "U"):
             raise InputError(
                 f"{path}: only one of y and y_test holds text. Give them the same type."
             )
-        test_y = validation.number_test_classes(f"{path}: y_test", test_y, classes)
-    return Dataset(x, y, tuple(map(str, classes)), test_x, test_y)
+        test_y, notes = validation.number_test_classes(f"{path}: y_test", test_y, classes)
+    return Dataset(x, y, tuple(map(str, classes)), test_x, test_y, notes=(*notes,))
 
 
 def load_inputs(path: str, tokens: bool = False) -> Array:
@@ -118,7 +119,7 @@ def _inputs(path: str, name: str, x: Array, dtype: np.dtype | None = None) -> Ar
         index = np.unravel_index(finite.argmin(), x.shape)
         raise InputError(
             f"{path}: {name}[{', '.join(map(str, index))}] is {x[index]}, not a finite {dtype}. "
-            "Correct it or remove that row."
+            "Correct it."
         )
     return converted[:, None] if x.ndim == 1 else converted
 

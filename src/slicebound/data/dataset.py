@@ -14,11 +14,15 @@ READING = 2
 
 @dataclass(frozen=True)
 class Feature:
-    """A column of numbers, or of `categories`. In a `declared` one, NA is a value."""
+    """A column of numbers, or of `categories`.
+
+    In a `declared` one, NA is a value, and 1.0 is not 1. Numbers may have a `unit`, such as $ or %.
+    """
 
     name: str
     categories: tuple[str, ...] | None = None
     declared: bool = False
+    unit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Layout:
         text, target: the names of those columns.
         width: the number of columns in the file.
         decimal: its decimal mark, if anything showed it.
+        separator, encoding: those of a text file; the encoding only if it is an unusual one.
+        padded: whether the file has no header, and its rows end in a separator.
     """
 
     features: list[Feature]
@@ -36,13 +42,16 @@ class Layout:
     target: str | None = None
     width: int = 0
     decimal: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    padded: bool = False
 
 
 @dataclass(frozen=True)
 class Inputs:
     """Rows to predict on. `used` marks them among a table's rows, and `files` names pictures.
 
-    x is an array, or for pictures an object whose slices are.
+    x is an array, or an object whose slices are, so that only a batch is ever held.
     """
 
     x: Any
@@ -68,7 +77,8 @@ class Labeling:
 class Dataset:
     """A finite table: x (rows, *input_shape) and y (rows,) in 0..classes-1.
 
-    For regression there are no class names, and y is float64 in the user's units.
+    For regression there are no class names, and y is float64 in the user's units. A test
+    row of a class that the training rows lack has the label −1.
     """
 
     x: Array

@@ -75,13 +75,18 @@ def number_classes(where: str, labels: Array) -> tuple[Array, Array]:
     return classes, y.astype(np.int64)
 
 
-def number_test_classes(where: str, labels: Array, classes: Array) -> Array:
-    """Each test label's position among the training classes."""
-    known = np.isin(labels, classes)
-    if not known.all():
-        row = int(known.argmin())
-        raise InputError(
-            f"{where} has the label {quoted(labels[row])} at index {row}, which is not a training "
-            f"class ({listed(classes.tolist())}). Correct it or remove that row."
-        )
-    return np.searchsorted(classes, labels).astype(np.int64)
+def number_test_classes(where: str, labels: Array, classes: Array) -> tuple[Array, list[str]]:
+    """Each test label's position among the training classes or else −1, and a note on those."""
+    y = np.where(np.isin(labels, classes), np.searchsorted(classes, labels), -1).astype(np.int64)
+    return y, unknown_classes(f"{where}[{y.argmin()}]", labels[y.argmin()], y, classes.tolist())
+
+
+def unknown_classes(place: str, example: object, y: Array, classes: Sequence[object]) -> list[str]:
+    """A note on the test labels y that are −1. They are scored, unless there are no others."""
+    told = f"{place}: {quoted(example)} is not among the training classes, {listed(classes)}."
+    if (y < 0).all():
+        raise InputError(f"{told} Nor is any other test label. Spell the classes alike in both.")
+    count = f"Test rows of such classes, {(y < 0).sum():,} of {len(y):,}, count as errors."
+    return [f"{told} {count} If a class is only spelled differently, correct it."] * bool(
+        y.min() < 0
+    )

@@ -34,8 +34,8 @@ def load(*, path: str) -> Dataset:
             f"{test[0]} has images of shape {test_x.shape[2:]}, but {images.name} has "
             f"{x.shape[2:]}. Use files of one data set."
         )
-    test_y = validation.number_test_classes(str(test[1]), raw_y, classes)
-    return Dataset(x, y, names, test_x, test_y)
+    test_y, notes = validation.number_test_classes(str(test[1]), raw_y, classes)
+    return Dataset(x, y, names, test_x, test_y, notes=(*notes,))
 
 
 def contents(path: str) -> dict[str, Path]:

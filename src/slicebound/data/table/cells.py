@@ -2,22 +2,28 @@
 
 import re
 import unicodedata
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from slicebound.data.dataset import READING, Layout
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
 from slicebound.records import Array
 
 # "None" is absent on purpose: in a text column it is an ordinary answer.
 MISSING = re.compile(r"(?i)^(?:|n/?a|n\.a\.|nan|null|<na>|\\n|[?.]|-+|#[a-z/0]+[!?]|#n/a)$")
+MOST_LISTED = 20
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 BLANKS = "\0\u200b\ufeff" + "".join(filter(str.isspace, map(chr, range(0x3001))))
+
+Missing = Literal["refuse", "drop", "mark"]
 
 
 def clean(cell: str) -> str:
@@ -136,12 +142,59 @@ class Column:
         return f"{self.path}, row {self.lines[self.rows[index]]}, column {quoted(self.name)}"
 
 
+@dataclass
+class Findings:
+    """All that is wrong with a table, so that one refusal lists it, and all that is doubtful."""
+
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def going_on(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.problems.append(str(error))
+
+    def refuse_any(self) -> None:
+        self.problems = [*dict.fromkeys(self.problems)]
+        if len(self.problems) > 1:
+            heading = f"There are {len(self.problems):,} problems"
+            heading += f", of which these are {MOST_LISTED}" * (len(self.problems) > MOST_LISTED)
+            raise InputError("\n- ".join([f"{heading}:", *self.problems[:MOST_LISTED]]))
+        if self.problems:
+            raise InputError(self.problems[0])
+
+
+@dataclass(frozen=True)
+class Form:
+    """How to read a file. `reader.load` explains the options.
+
+    Attributes:
+        anchor, role: a name that the header has, and what that column is.
+        known: the layout that a certificate recorded, which settles what the file leaves open.
+        new_rows: whether the rows are to be predicted, so that none may be skipped.
+        reading: the edition of the rules.
+    """
+
+    anchor: str
+    role: str = "the target"
+    header: bool | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    missing: Missing = "refuse"
+    known: Layout | None = None
+    new_rows: bool = False
+    reading: int = READING
+
+
 @dataclass(frozen=True)
 class Sheet:
-    """A file's columns, in order."""
+    """A file's columns, in order. Only delimited text has a `separator` and an `encoding`."""
 
     path: str
     columns: list[Column]
-    delimiter: str | None = None
-    """None for a format in which numbers have no spelling."""
-    notes: tuple[str, ...] = ()
+    separator: str | None = None
+    encoding: str | None = None
+    padded: bool = False

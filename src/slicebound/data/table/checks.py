@@ -120,3 +120,14 @@ def check_discrete(column: Column, levels: list[str], numbers: Array) -> None:
         f"{'To predict it as a number, set `task: regression`' if len(numbers) else other}. "
         "If these are classes, name the column in `categorical`."
     )
+
+
+def second_header(categories: list[Column]) -> list[str]:
+    """A note if the first row has a value of its own in every column of categories."""
+    few = [one for one in categories if len(one.rows) >= _COUNTER_ROWS * len(one.values) / 2]
+    if len(few) < 2 or any(one.rows[0] or (one.codes[1:] == 0).any() for one in few):
+        return []
+    return [
+        f"{few[0].place(0)}: {quoted(few[0].values[0])} occurs in no other row, nor do the row's "
+        "other categories. It was read as data. If it is a second header, join it to the first."
+    ]

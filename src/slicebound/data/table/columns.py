@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from slicebound.data.table import checks as table_checks
-from slicebound.data.table import numbers as table_numbers
-from slicebound.data.table.cells import MISSING, Column
+from slicebound.data.dataset import Feature
+from slicebound.data.table import checks
+from slicebound.data.table.cells import MISSING, Column, Findings
 from slicebound.data.table.numbers import Notation, is_number, number
-from slicebound.data.validation import check_classes, listed, quoted
+from slicebound.data.validation import check_classes, quoted
 from slicebound.errors import InputError
 from slicebound.records import Array
 
@@ -24,43 +24,23 @@ def gaps(column: Column, literal: bool) -> Array:
     return column.matches(pattern)
 
 
-def gap_error(column: Column, missing: Array, advice: str) -> InputError:
-    if missing.all() and len(missing) > 1:
-        return InputError(
-            f"{column.where} is empty, or holds only marks such as NA. Fill it in, or name it in "
-            "`drop` if it is a feature."
-        )
+def gap_problem(column: Column, missing: Array, advice: str, can_declare: bool) -> str:
     index, count = int(missing.argmax()), int(missing.sum())
     if value := column.text[index].as_py():
         problem = f"{quoted(value)} marks a missing value"
-        advice += " If it is a category, name the column in `categorical`."
+        advice += " If it is a category, name the column in `categorical`." * can_declare
     else:
         problem = "the value is missing"
     more = f", with {count - 1:,} more in this column" if count > 1 else ""
-    return InputError(f"{column.place(index)}: {problem}{more}. {advice}")
+    return f"{column.place(index)}: {problem}{more}. {advice}"
 
 
-def numbers(column: Column, notation: Notation) -> Array:
-    """The number in each row."""
-    plain = table_numbers.parse_plain(column, notation)
-    return table_numbers.parse(column, notation) if plain is None else plain
-
-
-def numbers_unless_text(column: Column, notation: Notation) -> Array | None:
-    plain = table_numbers.parse_plain(column, notation)
-    return table_numbers.parse(column, notation) if plain is None and _is_numeric(column) else plain
-
-
-def classes(column: Column, notation: Notation, declared: bool) -> list[str]:
-    """The names of the target's classes. `declared` means named in `categorical`."""
-    names = levels(column, notation)
-    if not declared:
-        values = [number(name, notation) for name in names] if _is_numeric(column) else []
-        table_checks.check_discrete(column, names, np.array(values, dtype=float))
-        if not values:
-            table_checks.check_spelling(column)
-    check_classes(column.where, names)
-    return names
+def categories(column: Column, notation: Notation, spelled: bool) -> tuple[str, ...]:
+    """In an order that does not depend on that of the rows. `spelled` keeps 1 and 1.0 apart."""
+    found = sorted({value if spelled else level(value, notation) for value in column.values})
+    if all(map(is_number, found)):
+        found.sort(key=lambda one: number(one, notation) or 0)
+    return (*found,)
 
 
 def level(value: str, notation: Notation) -> str:
@@ -71,31 +51,30 @@ def level(value: str, notation: Notation) -> str:
     return str(int(found))
 
 
-def levels(column: Column, notation: Notation) -> list[str]:
-    """The categories, in an order that does not depend on that of the rows."""
-    found = sorted({level(value, notation) for value in column.values})
-    if all(map(is_number, found)):
-        found.sort(key=lambda one: number(one, notation) or 0)
-    return found
+def positions(column: Column, notation: Notation, known: tuple[str, ...], spelled: bool) -> Array:
+    """Each row's index into the `known` categories, or −1."""
+    position = {name: index for index, name in enumerate(known)}
+    names = column.values if spelled else [level(value, notation) for value in column.values]
+    return np.array([position.get(name, -1) for name in names], dtype=np.int64)[column.codes]
 
 
-def positions(
-    column: Column, notation: Notation, levels: list[str], unknown: int | None = None
-) -> Array:
-    """Each row's index into `levels`. Any other value gives `unknown`, or else an error."""
-    position = {name: index for index, name in enumerate(levels)}
-    found = [position.get(level(value, notation), unknown) for value in column.values]
-    if None in found:
-        value = column.values[found.index(None)]
-        raise InputError(
-            f"{column.cell(value)}: {quoted(value)} does not occur in the training file, which "
-            f"has {listed(levels)}. Correct it or delete that row."
-        )
-    return np.array(found, dtype=np.int64)[column.codes]
+def check_target(column: Column, target: Feature, notation: Notation, found: Findings) -> None:
+    names = list(target.categories or ())
+    if not target.declared:
+        values = [number(name, notation) for name in names] if is_numeric(column) else []
+        checks.check_discrete(column, names, np.array(values, dtype=float))
+        if not values:
+            checks.check_spelling(column)
+        found.notes += checks.lookalikes(column, names)
+    # The other classes may be in rows that could not be read.
+    if not found.problems:
+        check_classes(column.where, names)
 
 
-def _is_numeric(column: Column) -> bool:
+def is_numeric(column: Column) -> bool:
     """True for numbers and False for text; a mixture is reported at a cell of the rarer kind."""
+    if column.plain is not None or column.plain_with_commas is not None:
+        return True
     numeric = np.array([is_number(value) for value in column.values])
     if numeric.all() or not numeric.any():
         return bool(numeric[0])

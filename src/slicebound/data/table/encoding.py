@@ -1,114 +1,174 @@
-"""From columns to arrays: which rows are used, and where each value goes."""
+"""From columns to arrays: which rows are used, and where each value goes.
+
+The training file, a test file and rows to predict on all pass through here.
+"""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from slicebound.data.table import columns as table_columns
-from slicebound.data.table import file as table_file
-from slicebound.data.table.cells import Column
-from slicebound.data.table.numbers import Notation
+from slicebound.data.dataset import Feature
+from slicebound.data.table.cells import Column, Findings, Form, Sheet, fold
+from slicebound.data.table.columns import gap_problem, gaps, positions
+from slicebound.data.table.header import unknown_column
+from slicebound.data.table.numbers import Notation, find_notation, parse, without_unit
 from slicebound.data.validation import listed, quoted
 from slicebound.errors import InputError
 from slicebound.records import Array
 
-Missing = Literal["refuse", "drop", "mark"]
 Columns = dict[str, Column]
 """By folded name, in file order."""
-Levels = dict[str, list[str] | None]
-"""For each feature, by folded name: its categories, or None if it holds numbers."""
 
 
 @dataclass(frozen=True)
 class Used:
-    """The rows of a file that are used. Under `mark`, a feature holds only its filled cells."""
+    """The `rows` of a file that are used. Under `mark`, a column holds only its filled cells."""
 
-    target: Column
-    features: Columns
+    rows: Array
+    columns: Columns
+    label: str | None
     text: tuple[str, ...] | None
-    notes: tuple[str, ...]
+
+
+def named_columns(sheet: Sheet, names: list[str], role: str, found: Findings) -> Columns:
+    spellings = [column.name for column in sheet.columns]
+    named: dict[str, list[Column]] = {}
+    for column in sheet.columns:
+        named.setdefault(fold(column.name), []).append(column)
+    wrong = [name for name in names if len(named.get(fold(name), ())) != 1]
+    for name in wrong:
+        twice = f"{sheet.path} has two columns named {quoted(name)}. Rename one."
+        absent = unknown_column(sheet.path, name, role, spellings)
+        found.problems.append(twice if fold(name) in named else str(absent))
+    if wrong:
+        found.refuse_any()
+    return {fold(name): named[fold(name)][0] for name in names}
 
 
 def used_rows(
-    columns: Columns, label: str, prose: str | None, declared: set[str], missing: Missing
+    columns: Columns,
+    label: str | None,
+    prose: str | None,
+    declared: set[str],
+    form: Form,
+    found: Findings,
 ) -> Used:
     """Apply the rule for missing values. `label` is the target, and `prose` the free text."""
-    gaps = {
-        name: table_columns.gaps(column, name in declared or name == prose)
-        for name, column in columns.items()
-    }
-    gappy = [name for name in columns if gaps[name].any()]
+    first, absent, missing = next(iter(columns.values())), {}, form.missing
+    for name, column in columns.items():
+        with found.going_on():
+            absent[name] = gaps(column, name in declared or name == prose)
+    gappy = sorted(
+        (name for name in absent if absent[name].any()), key=lambda at: -absent[at].sum()
+    )
+    complete = np.ones(len(first.rows), bool)
     for name in gappy:
-        advice = "Fill it in, or set `missing: drop` to leave out such rows"
-        if name == label and missing != "drop":
-            raise table_columns.gap_error(columns[name], gaps[name], f"{advice}.")
-        if missing == "refuse":
-            advice += ", or `missing: mark` to keep them."
-            raise table_columns.gap_error(columns[name], gaps[name], advice)
-    notes: tuple[str, ...] = ()
-    if gappy:
-        target, complete = columns[label], ~np.any([gaps[name] for name in gappy], axis=0)
-        gappy.sort(key=lambda name: -gaps[name].sum())
+        column, advice = columns[name], "The model was trained on complete rows, so fill it in."
+        if label is not None:
+            advice = "Fill it in, or set `missing: drop` to leave out such rows"
+            advice += "." if name == label else ", or `missing: mark` to keep them."
+        # An empty column is reported once, where its kind is asked.
+        if absent[name].all() and missing != "drop" and not form.known and name != prose:
+            continue
+        if missing == "refuse" or (missing == "mark" and name == label):
+            found.problems.append(gap_problem(column, absent[name], advice, label is not None))
+        else:
+            complete &= ~absent[name]
+    if not complete.all() and label is not None:
         count = (
-            f"{target.path}: {(~complete).sum():,} of {len(complete):,} rows have a missing "
-            f"value, in {listed([columns[name].name for name in gappy])}"
+            f"{first.path}: {(~complete).sum():,} of {len(complete):,} rows have a missing value, "
+            f"in {listed([columns[name].name for name in gappy])}"
         )
         if missing == "drop" and not complete.any():
             raise InputError(
                 f"{count}. Name the emptiest columns in `drop`, or set `missing: mark`."
             )
         fate = "dropped" if missing == "drop" else "kept and marked"
-        notes = (f"{count}. They were {fate}; the first is row {target.lines[complete.argmin()]}.",)
-        columns = {
-            name: column.only(complete if missing == "drop" else ~gaps[name] | (name == prose))
-            for name, column in columns.items()
-        }
-    text = None if prose is None else tuple(columns[prose].text.to_pylist())
-    features = {name: column for name, column in columns.items() if name not in (label, prose)}
-    return Used(columns[label], features, text, notes)
+        line = first.lines[first.rows[complete.argmin()]]
+        found.notes.append(f"{count}. They were {fate}; the first is row {line}.")
+    kept = complete | (missing != "drop")
+    filled = {name: columns[name].only(kept & (~absent[name] | (name == prose))) for name in absent}
+    text = tuple(filled.pop(prose).text.to_pylist()) if prose and prose in filled else None
+    return Used(first.rows[kept], filled, label, text)
 
 
-def encode(column: Column, notation: Notation, levels: list[str] | None) -> Array:
-    """Each row's number, or its index into the levels."""
-    if levels is None:
-        return table_columns.numbers(column, notation)
-    return table_columns.positions(column, notation, levels)
+@dataclass(frozen=True)
+class Encoded:
+    """The `values` (rows,) of some `features`: numbers, or indices into their categories.
 
+    An unknown category is −1, and a missing value NaN. Slices are the inputs (rows, width), with
+    categories one-hot in place. If `marked`, every feature has an indicator after them, so that
+    the shape does not depend on where the gaps fell.
+    """
 
-def feature_names(features: Columns, levels: Levels, missing: Missing) -> tuple[str, ...]:
-    names = [
-        column.name + suffix
-        for name, column in features.items()
-        for suffix in [f"={level}" for level in levels[name] or ()] or [""]
-    ]
-    # Every column has an indicator, so that the shape does not depend on where the gaps fell.
-    marks = [f"{column.name} is missing" for column in features.values() if missing == "mark"]
-    return (*names, *marks)
+    rows: int
+    features: dict[str, Feature]
+    values: dict[str, Array]
+    marked: bool
 
-
-def matrix(used: Used, encoded: dict[str, Array], levels: Levels, missing: Missing) -> Array:
-    """The inputs (rows, features), in the order of `feature_names`. A level of −1 sets none."""
-    widths = {name: 1 if found is None else len(found) for name, found in levels.items()}
-    rows, values = len(used.target.rows), sum(widths.values())
-    total = values + len(widths) * (missing == "mark")
-    if rows * total > table_file.MAX_VALUES:
-        widest = max(widths, key=widths.__getitem__)
-        raise InputError(
-            f"{used.target.path} encodes to {rows:,} rows of {total:,} values, and the limit is "
-            f"{table_file.MAX_VALUES:,} values. Column {quoted(widest)} takes {widths[widest]:,} "
-            "of each row: name it in `drop`, or use fewer rows."
+    @property
+    def names(self) -> tuple[str, ...]:
+        features = self.features.values()
+        names = (
+            one.name + suffix
+            for one in features
+            for suffix in ([""] if one.categories is None else (f"={at}" for at in one.categories))
         )
-    x = np.zeros((rows, total), order="F")
-    x[:, values:] = 1
-    start, every = 0, np.arange(rows)
-    for index, (name, found) in enumerate(encoded.items()):
-        filled = used.features[name].rows if missing == "mark" else every
-        if levels[name] is None:
-            x[slice(None) if len(filled) == rows else filled, start] = found
-        else:
-            x[filled[found >= 0], start + found[found >= 0]] = 1
-        if missing == "mark":
-            x[filled, values + index] = 0
-        start += widths[name]
-    return np.ascontiguousarray(x)
+        return (*names, *(f"{one.name} is missing" for one in features if self.marked))
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def __getitem__(self, part: slice) -> Array:
+        x = np.zeros((len(range(self.rows)[part]), len(self.names)), order="F")
+        start = 0
+        for mark, (name, feature) in enumerate(self.features.items(), -len(self.features)):
+            values = self.values[name][part]
+            if self.marked:
+                x[:, mark] = np.isnan(values)
+                values = np.nan_to_num(values, nan=0 if feature.categories is None else -1)
+            if feature.categories is None:
+                x[:, start] = values
+            else:
+                x[values >= 0, start + values[values >= 0].astype(int)] = 1
+            start += 1 if feature.categories is None else len(feature.categories)
+        return np.ascontiguousarray(x)
+
+
+def encode(
+    sheet: Sheet, used: Used, features: dict[str, Feature], form: Form, found: Findings
+) -> Encoded:
+    """The target is among the `values` if it is among the features, and is no input."""
+    numeric, values = {}, {}
+    for name in (name for name in used.columns if name in features):
+        with found.going_on():
+            if features[name].categories is None:
+                numeric[name] = without_unit(used.columns[name], features[name].unit)
+    notation = usual = Notation((form.known and form.known.decimal) or ".")
+    with found.going_on():
+        notation = find_notation(sheet, [*numeric.values()], form)
+    for name, column in (used.columns | numeric).items():
+        with found.going_on():
+            if name in numeric:
+                cells = parse(column, notation)
+            elif name in features and (known := features[name].categories) is not None:
+                spelled = features[name].declared and form.reading > 1
+                cells = positions(column, usual if form.new_rows else notation, known, spelled)
+                found.notes += _unknown(column, cells) if name != used.label else []
+            else:
+                continue
+            values[name] = cells
+            if len(cells) < len(used.rows):
+                values[name] = np.full(len(used.rows), np.nan)
+                values[name][np.isin(used.rows, column.rows)] = cells
+    inputs = {name: feature for name, feature in features.items() if name != used.label}
+    return Encoded(len(used.rows), inputs, values, form.missing == "mark")
+
+
+def _unknown(column: Column, places: Array) -> list[str]:
+    return [
+        f"{column.place(index)}: {quoted(column.text[index])} is not a category that the model "
+        f"knows, and is read as none of them. That happens in {(places < 0).sum():,} of this "
+        "column's rows. If it is only spelled differently, correct it."
+        for index in np.flatnonzero(places < 0)[:1].tolist()
+    ]

@@ -13,6 +13,7 @@ from typing import Any
 from zipfile import ZipFile, ZipInfo
 
 from bs4 import UnicodeDammit
+from charset_normalizer import detect
 
 from slicebound.data.validation import check_size, listed, reading
 from slicebound.errors import InputError
@@ -41,15 +42,20 @@ def content(path: str) -> bytes:
         return _unpacked(path, _unpacked(path, Path(path).read_bytes()))
 
 
-def text(path: str, data: bytes) -> bytes:
-    """The text in UTF-8, with one kind of line end."""
-    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+def text(path: str, data: bytes, known: str | None) -> tuple[bytes, str | None]:
+    """The text in UTF-8 with one kind of line end, and the file's encoding if that is unusual."""
+    read = UnicodeDammit(data, user_encodings=["utf-8", known or "cp1252", "latin-1"])
+    decoded, unusual = read.unicode_markup or "", known if read.original_encoding == known else None
+    # Every file is valid Latin-1. Left to itself, the library asks any detector that is installed.
+    if read.original_encoding == "latin-1" and (unusual := detect(data)["encoding"]):
+        decoded = data.decode(unusual, "replace")
     if "\0" in (decoded := decoded.rstrip("\0\x1a")):
         raise InputError(
             f"{path} is not a text file, an .xlsx workbook or a Parquet file. "
             "Save the table as one of these, such as CSV in UTF-8. Unpack a tar archive first."
         )
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(decoded, final=True).encode()
+    lines = io.IncrementalNewlineDecoder(None, translate=True).decode(decoded, final=True)
+    return lines.encode(), unusual
 
 
 def _unpacked(path: str, data: bytes) -> bytes:

@@ -7,22 +7,20 @@ import numpy as np
 import pyarrow as pa
 
 from slicebound.data.dataset import Labeling
-from slicebound.data.table import columns as table_columns
 from slicebound.data.table.cells import Column, Sheet, fold
+from slicebound.data.table.columns import gaps, level
 from slicebound.data.table.numbers import Notation
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
 from slicebound.records import Array
 
 
-def column_of(sheet: Sheet, names: set[str], target: Column) -> Column | None:
-    """The column with the one folded name in `names`, if any, in the rows that `target` keeps."""
-    if not names:
-        return None
-    found = [column for column in sheet.columns if fold(column.name) in names]
-    if len(found) != 1:
-        raise InputError(f"{sheet.path} must have one column {quoted(min(names))}, the `group`.")
-    return found[0].only(np.isin(found[0].rows, target.rows))
+def column_of(sheet: Sheet, name: str | None, rows: Array) -> Column | None:
+    """These `rows` of the column with this folded name, if one is given."""
+    found = [column for column in sheet.columns if fold(column.name) == name]
+    if name is not None and len(found) != 1:
+        raise InputError(f"{sheet.path} must have one column {quoted(name)}, the `group`.")
+    return found[0].only(np.isin(found[0].rows, rows)) if found else None
 
 
 def numbered(
@@ -31,11 +29,10 @@ def numbered(
     """Each row's group, numbered as they first appear. A test file gives its `training` file's."""
     if column is None:
         return None
-    gaps = table_columns.gaps(column, literal=False)
-    if gaps.any():
+    if (absent := gaps(column, literal=False)).any():
         raise InputError(
-            f"{column.place(int(gaps.argmax()))}: the group is missing, so the row may belong with "
-            "any other. Fill it in, or delete that row."
+            f"{column.place(int(absent.argmax()))}: the group is missing, so the row may belong "
+            "with any other. Fill it in, with a new name if the row stands alone."
         )
     names = _names(column, notation)
     taken = set(_names(training, notation)) if training else set()
@@ -43,7 +40,8 @@ def numbered(
         if name in taken:
             raise InputError(
                 f"{column.cell(value)}: the group {quoted(value)} is in the training file too, so "
-                "it is no test of new groups. Remove it from one file, or rename it if it differs."
+                "it is no test of new groups. Take it out of the training file, or rename it if it "
+                "is another group."
             )
     numbers: dict[str, int] = {}
     return np.array([numbers.setdefault(name, len(numbers)) for name in names])[column.codes]
@@ -51,22 +49,18 @@ def numbered(
 
 def _names(column: Column, notation: Notation) -> list[str]:
     """P1 and p1 are one group, as are 7 and 7.0: to join two groups wrongly voids nothing."""
-    return [fold(table_columns.level(value, notation)) for value in column.values]
+    return [fold(level(value, notation)) for value in column.values]
 
 
-def labelings(
-    sheets: list[Sheet], rows: list[Array], left_out: set[str | None]
-) -> Iterator[Labeling]:
-    """The columns that could name groups, in the used `rows` of the training and the test file."""
-    named = [{fold(column.name): column for column in sheet.columns} for sheet in sheets]
-    for name in (name for name in named[0] if name not in left_out):
+def labelings(left_out: set[str | None], *files: tuple[Sheet, Array]) -> Iterator[Labeling]:
+    """The columns that could name groups, in the used rows of the training and the test file."""
+    named = [({fold(one.name): one for one in sheet.columns}, rows) for sheet, rows in files]
+    for name in (name for name in named[0][0] if name not in left_out):
         # A dropped column may hold anything, such as lists.
         with suppress(InputError):
-            texts = [
-                one[name].text.take(at) for one, at in zip(named, rows, strict=True) if name in one
-            ]
+            texts = [columns[name].text.take(rows) for columns, rows in named if name in columns]
             cells = pa.chunked_array([part for text in texts for part in text.chunks])
             encoded = cells.combine_chunks().dictionary_encode()
             codes, empty = encoded.indices.to_numpy(), encoded.dictionary.index("").as_py()
-            parts = np.split(np.where(codes == empty, -1, codes), [len(rows[0])])
-            yield Labeling(named[0][name].name, *parts[: len(texts)])
+            parts = np.split(np.where(codes == empty, -1, codes), [len(texts[0])])
+            yield Labeling(named[0][0][name].name, *parts[: len(texts)])

@@ -1,13 +1,12 @@
-"""Where a table starts: its delimiter, its header, and whether it has one."""
+"""Where a table starts, and whether its first row is a header."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 
 import pyarrow as pa
 
-from slicebound.data.table.cells import MISSING, Column, clean, fold
+from slicebound.data.table.cells import MISSING, Column, Findings, Form, clean, fold
 from slicebound.data.table.numbers import is_number
 from slicebound.data.validation import listed, quoted
 from slicebound.errors import InputError
@@ -20,16 +19,18 @@ HEADERLESS = (
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, counted from 1, and its cells."""
-Heads = dict[str, list[Row]]
-"""The first rows that are not empty, as each possible delimiter splits them."""
 
 
 def trimmed(cells: list[str]) -> list[str]:
-    """Without the empty cells that trailing delimiters leave."""
+    """Without the empty cells that trailing separators leave."""
     end = len(cells)
     while end and not clean(cells[end - 1]):
         end -= 1
     return cells[:end]
+
+
+def names(cells: list[str], name: str) -> bool:
+    return fold(name) in fold(" ".join(cells)) and fold(name) in map(fold, cells)
 
 
 def unknown_column(path: str, name: object, role: str, names: Sequence[str]) -> InputError:
@@ -44,76 +45,59 @@ def unknown_column(path: str, name: object, role: str, names: Sequence[str]) -> 
     )
 
 
-def named_row(path: str, heads: Heads, target: str) -> tuple[str, Row]:
-    """The delimiter and the header, which is the row that names `target`."""
-    wanted = fold(target)
-    found = [
-        (delimiter, (line, cells))
-        for delimiter, head in heads.items()
-        for line, cells in head
-        if wanted in fold(" ".join(cells)) and wanted in map(fold, cells)
-    ]
-    # A title may mention the target too, but in a narrower row, or between spaces.
-    marked = [one for one in found if one[0] != " " and len(trimmed(one[1][1])) > 1]
-    if marked:
-        delimiter, header = max(marked, key=lambda one: len(trimmed(one[1][1])))
-    elif lone := _lone_column(heads, wanted):
-        return lone
-    else:
-        delimiter, (_, cells) = regular_row(path, heads)
-        rows = [row for split, row in found if split == delimiter == " "]
-        if not rows:
-            error = unknown_column(path, target, "the target", trimmed(cells))
-            raise InputError(f"{error} {HEADERLESS}")
-        header = min(rows, key=lambda row: abs(len(row[1]) - len(cells)))
-    width = len(trimmed(header[1]))
-    for line, cells in heads[delimiter]:
-        cells = [*map(clean, trimmed(cells))] if line < header[0] else []
-        numbers = any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in cells)
-        if len(cells) == width and all(cells) and numbers:
-            raise InputError(
-                f"{path}, row {line} looks like data, but lies above the header in row "
-                f"{header[0]}. Move the header to the top, or delete that row. {HEADERLESS}"
-            )
-    return delimiter, header
+def below_titles(head: list[Row], padded: bool = True) -> list[Row]:
+    """From the first row of several cells that is no comment. Spreadsheets give `padded` titles."""
+    for at, (_, cells) in enumerate(head):
+        # A text may start with # too, so a comment must also be unlike the last row.
+        shapes = {(len(row), any(map(is_number, row[:50]))) for row in (cells, head[-1][1])}
+        is_comment = cells[0].split(" ")[0] == "#" and len(shapes) > 1
+        if len(trimmed(cells) if padded else cells) > 1 and not is_comment:
+            return head[at:]
+    return head
 
 
-def _lone_column(heads: Heads, wanted: str) -> tuple[str, Row] | None:
-    """A file of one column, such as texts to predict on, is not split at commas or spaces."""
-    delimiter = "\t" if "\t" in heads else next(iter(heads))
-    head = heads[delimiter]
-    alone = head and all(len(trimmed(cells)) == 1 for _, cells in head)
-    return (delimiter, head[0]) if alone and fold(head[0][1][0]) == wanted else None
-
-
-def regular_row(path: str, heads: Heads) -> tuple[str, Row]:
-    """The delimiter that splits the rows most evenly, and its first row of the usual width."""
-    guesses = []
-    for delimiter, head in heads.items():
-        for width, count in Counter(len(cells) for _, cells in head[::-1]).most_common(1):
-            rows = [row for row in head if len(row[1]) == width]
-            # Splitting at decimal commas, or at the space after a comma, spoils numbers.
-            numbers = max(sum(is_number(clean(cell)) for cell in row[1][:50]) for row in rows)
-            rank = width > 1, count > 0.8 * len(head), numbers, count, -"\t;|, ".find(delimiter)
-            guesses.append((rank, delimiter, rows[0]))
-    if not guesses:
+def first_row(path: str, head: list[Row], form: Form, found: Findings) -> Row:
+    """The header, which is the first row that has the anchor, or else the first row of data."""
+    if not head:
         raise InputError(f"{path} is empty. Export the table again.")
-    _, delimiter, (line, cells) = max(guesses)
-    if len(cells) == 1:
-        raise InputError(
-            f"{path} has a single column, which starts {quoted(cells[0])}. Save the table with "
-            "commas, semicolons, tabs or spaces between the columns."
-        )
-    return delimiter, (line, cells)
+    if form.header is False:
+        lone = form.new_rows and form.known and form.known.width == 2
+        first = head[0] if lone else below_titles(head, padded=not form.new_rows)[0]
+        titles = [line for line, cells in head if line < first[0] and trimmed(cells)]
+    else:
+        first = _header(path, head, form)
+        full = [row for row in head if row[0] < first[0] and all(map(clean, trimmed(row[1])))]
+        full = [row for row in full if len(trimmed(row[1])) == len(trimmed(first[1]))]
+        titles = [line for line, _ in full]
+        for line, cells in full:
+            if any(re.fullmatch(r"[-+]?[\d.,]+", clean(cell)) for cell in cells):
+                raise InputError(
+                    f"{path}, row {line} looks like data, but lies above the header in row "
+                    f"{first[0]}. Move the header to the top. {HEADERLESS * (not form.new_rows)}"
+                )
+    if titles:
+        found.notes.append(f"{path}: the text down to row {titles[-1]} was skipped as a title.")
+    return first
 
 
-def check_header(header: Row, columns: list[Column], target: str) -> tuple[str, ...]:
+def _header(path: str, head: list[Row], form: Form) -> Row:
+    named = [row for row in head if names(row[1], form.anchor)]
+    if not named:
+        error = unknown_column(path, form.anchor, form.role, trimmed(below_titles(head)[0][1]))
+        raise InputError(f"{error} {HEADERLESS * (not form.new_rows)}".strip())
+    # A title may mention the name too. It is unlike the rows in width, or is padded to theirs.
+    named.sort(key=lambda row: (len(row[1]) < 2, abs(len(row[1]) - len(head[-1][1])) > 1))
+    alike = [row for row in named if len(row[1]) == len(named[0][1])]
+    return max(alike, key=lambda row: len(trimmed(row[1])))
+
+
+def check_header(header: Row, columns: list[Column], target: str) -> list[str]:
     """Refuse a header that is surely a row of data, and return a note on one that may be."""
     alike = []
     for name, column in zip(map(clean, header[1]), columns, strict=False):
         if _starts_with_numbers(column.cells):
             if not is_number(name) and not MISSING.match(name):
-                return ()
+                return []
             alike.append(name)
         elif name and name in column.values:
             alike.append(name)
@@ -126,21 +110,21 @@ def check_header(header: Row, columns: list[Column], target: str) -> tuple[str, 
     advice = f"{doubt} {HEADERLESS} If it is the header, set `header: true`."
     if is_value and len(alike) > len(columns) / 2 and not counts:
         raise InputError(advice)
-    return (advice,) if is_value or (any(alike) and not counts) else ()
+    return [advice] * (is_value or (any(alike) and not counts))
 
 
-def check_no_header(columns: list[Column]) -> tuple[str, ...]:
+def check_no_header(columns: list[Column]) -> list[str]:
     """Under `header: false`, refuse names above numbers, and note names above categories."""
     first = [clean(column.cells[0].as_py()) for column in columns]
     if len(columns[0].rows) < 3 or any(map(is_number, first)):
-        return ()
+        return []
     advice = (
         f"{columns[0].place(0)} starts what looks like a header. If so, remove `header: false`."
     )
     for name, column in zip(first, columns, strict=True):
         if not MISSING.match(name) and _starts_with_numbers(column.cells[1:]):
             raise InputError(advice)
-    return (advice,) if all((column.codes[1:] > 0).all() for column in columns) else ()
+    return [advice] * all((column.codes[1:] > 0).all() for column in columns)
 
 
 def _starts_with_numbers(cells: pa.ChunkedArray) -> bool:

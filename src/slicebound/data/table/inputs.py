@@ -1,93 +1,71 @@
 """New rows for a trained model: a table that is encoded as its training table was."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from slicebound.data.dataset import Inputs, Layout
-from slicebound.data.table import columns as table_columns
-from slicebound.data.table import formats as table_formats
-from slicebound.data.table.cells import Column, Sheet, fold
-from slicebound.data.table.encoding import Columns, Levels, Missing, matrix, used_rows
-from slicebound.data.table.header import unknown_column
-from slicebound.data.table.numbers import Notation
-from slicebound.data.table.reader import notation_of
+from slicebound.data.table import formats
+from slicebound.data.table.cells import MISSING, Findings, Form, Sheet, fold
+from slicebound.data.table.encoding import encode, named_columns, used_rows
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
 
 ROLE = "an input of the model"
-# No folded name starts with a space.
-NO_TARGET = " "
 
 
-def read(
-    path: str, layout: Layout, missing: Missing, has_header: bool, sheet: str | None
-) -> Inputs:
+def read(path: str, layout: Layout, form: Form, classes: Collection[str] = ()) -> Inputs:
     """Columns are found by name, in any order. Others, the target among them, are ignored."""
     names = [one.name for one in layout.features] + ([layout.text] if layout.text else [])
     if not names:
         raise InputError("The model reads no column.")
-    try:
-        table = table_formats.read(path, names[0], has_header, sheet, None)
-    except InputError as error:
-        cause = str(error).replace("(the target)", f"({ROLE})").partition(" If the file has no h")
-        raise InputError(cause[0]) from None
-    columns = _named(table if has_header else _renumbered(table, layout), names)
-    prose = fold(layout.text) if layout.text else None
-    literal = {fold(one.name) for one in layout.features if one.declared}
-    for name, column in columns.items() if missing == "refuse" else ():
-        if (gaps := table_columns.gaps(column, name in literal or name == prose)).any():
-            advice = "The model was trained on complete rows, so fill it in or delete that row."
-            raise table_columns.gap_error(column, gaps, advice)
-    first = table.columns[0]
-    target = replace(first, cells=pa.chunked_array([np.zeros(len(first.rows))]))
-    used = used_rows(columns | {NO_TARGET: target}, NO_TARGET, prose, literal, missing)
-    levels: Levels = {
-        fold(one.name): None if one.categories is None else [*one.categories]
-        for one in layout.features
-    }
-    numeric = [column for name, column in used.features.items() if levels[name] is None]
-    usual = Notation(layout.decimal, "the training file has it") if layout.decimal else Notation()
-    notation = notation_of(table, numeric, None, usual)
-    encoded, notes = {}, []
-    for name, known in levels.items():
-        column = used.features[name]
-        if known is None:
-            encoded[name] = table_columns.numbers(column, notation)
-            continue
-        encoded[name] = found = table_columns.positions(column, notation, known, unknown=-1)
-        if (new := np.flatnonzero(found < 0)).size:
-            value = quoted(column.values[column.codes[new[0]]])
-            notes.append(
-                f"{column.place(new[0])}: {value} is not a category that the model knows, and is "
-                f"read as none of them. That happens in {len(new):,} of this column's rows."
-            )
-    complete = np.isin(first.rows, used.target.rows)
-    return Inputs(matrix(used, encoded, levels, missing), used.text, complete, notes=(*notes,))
+    form, found = replace(form, anchor=names[0], role=ROLE, known=layout, new_rows=True), Findings()
+    sheet = formats.read(path, form, found)
+    sheet = sheet if form.header else _renumbered(path, sheet, layout, classes)
+    columns = named_columns(sheet, names, ROLE, found)
+    features, every = {fold(one.name): one for one in layout.features}, sheet.columns[0].rows
+    if form.missing == "refuse":
+        # Spreadsheets leave rows of empty cells. They keep their lines, and get no prediction.
+        filled = np.zeros(len(every), bool)
+        for column in (column for column in columns.values() if not filled.all()):
+            filled |= ~column.matches("^$")
+        columns = {name: column.only(filled | ~filled.any()) for name, column in columns.items()}
+    declared = {name for name in features if features[name].declared}
+    used = used_rows(columns, None, layout.text and fold(layout.text), declared, form, found)
+    x = encode(sheet, used, features, form, found)
+    found.refuse_any()
+    return Inputs(x, used.text, np.isin(every, used.rows), notes=(*found.notes,))
 
 
-def _named(table: Sheet, names: list[str]) -> Columns:
-    found: dict[str, list[Column]] = {}
-    for column in table.columns:
-        found.setdefault(fold(column.name), []).append(column)
-    for name in names:
-        if fold(name) not in found:
-            raise unknown_column(table.path, name, ROLE, [one.name for one in table.columns])
-        if len(found[fold(name)]) > 1:
-            raise InputError(f"{table.path} has two columns named {quoted(name)}. Rename one.")
-    return {fold(name): found[fold(name)][0] for name in names}
-
-
-def _renumbered(table: Sheet, layout: Layout) -> Sheet:
+def _renumbered(path: str, sheet: Sheet, layout: Layout, classes: Collection[str]) -> Sheet:
     """Without a header, the columns are those of the training file, with or without its target."""
-    numbers = [*map(str, range(len(table.columns) + 1))]
-    if len(table.columns) == layout.width - 1:
-        numbers = [number for number in numbers if number != layout.target]
-    elif len(table.columns) != layout.width:
+    count = len(sheet.columns)
+    if count not in (layout.width - 1, layout.width):
         raise InputError(
-            f"{table.path} has {len(table.columns)} columns. The training file had no header and "
+            f"{sheet.path} has {count} columns. The training file had no header and "
             f"{layout.width} columns, so give the same ones, with or without the target."
         )
-    pairs = zip(table.columns, numbers, strict=False)
-    return replace(table, columns=[replace(column, name=number) for column, number in pairs])
+    place = int(layout.target or 0)
+    labels = sheet.columns[min(place, count - 1)]
+    are_classes = not classes or any(one in classes or MISSING.match(one) for one in labels.values)
+    if (
+        count == layout.width == 2
+        and layout.text
+        and sheet.separator not in ("\t", None)
+        and not are_classes
+    ):
+        raise InputError(
+            f"{labels.place(0)}: {quoted(labels.values[0])} is no class. If each line is one text, "
+            "set `separator: tab`, so that it is not split."
+        )
+    # A workbook does not show whether a last column is absent or empty.
+    if place < count < layout.width and sheet.path != path and are_classes:
+        raise InputError(
+            f"{labels.where} may be the target, with the last column empty. Save the rows as CSV."
+        )
+    numbers = [
+        str(at) for at in range(layout.width) if count == layout.width or str(at) != layout.target
+    ]
+    pairs = zip(sheet.columns, numbers, strict=False)
+    return replace(sheet, columns=[replace(column, name=number) for column, number in pairs])
