@@ -19,7 +19,7 @@ from slicebound.data.table.header import HEAD_ROWS, Row, first_row, trimmed
 from slicebound.data.table.numbers import is_number
 from slicebound.data.table.rows import Grid, gather, sheet
 
-_HEAD_BYTES = 20_000_000
+_HEAD_BYTES, _HEAD_LINES = 20_000_000, 20_000
 _QUOTED = re.compile(r'\s*"((?:[^"]|"")*+)"\s*')
 _STRAY = 'Write a quote within a cell as "", and put that cell in quotes.'
 
@@ -31,7 +31,8 @@ def read(path: str, text: bytes, form: Form, found: Findings) -> Sheet:
     given = separators.NAMED.get(form.separator or "", form.separator)
     given = given or (declared and declared[1].decode())
     recorded = (form.known and form.known.separator) or ""
-    start, top = text[:_HEAD_BYTES], 1 + bool(declared)
+    start = text[:_HEAD_BYTES].decode(errors="ignore").split("\n", _HEAD_LINES)[:_HEAD_LINES]
+    top = 1 + bool(declared)
     heads = {
         one: [*islice(_Splitter(one, one == "\t").rows(start, top), HEAD_ROWS)]
         for one in given or recorded + separators.USUAL
@@ -58,7 +59,11 @@ def read(path: str, text: bytes, form: Form, found: Findings) -> Sheet:
     elif not (form.new_rows and b"\n\n" in table):
         grid = _split_plain(table, separator, line, width)
     if grid is None:
-        body = islice(splitter.rows(text.rstrip(b"\n"), line), form.header is not False, None)
+        body = islice(
+            splitter.rows(text.decode().rstrip("\n").split("\n"), line),
+            form.header is not False,
+            None,
+        )
         fewest = min(width, max(len(trimmed(row)) for row in [cells, *below]))
         spare = True
         if form.header is False and form.new_rows and form.known:
@@ -100,8 +105,8 @@ class _Splitter:
     unclosed: list[int] = field(default_factory=list)
     spans: list[tuple[int, list[list[str]]]] = field(default_factory=list)
 
-    def rows(self, text: bytes, first: int) -> Iterator[Row]:
-        lines, at = text.decode(errors="ignore").split("\n"), first - 1
+    def rows(self, lines: list[str], first: int) -> Iterator[Row]:
+        at = first - 1
         while at < len(lines):
             cells, count = (
                 self._quoted(lines, at) if '"' in lines[at] else (self._cut(lines[at]), 1)
