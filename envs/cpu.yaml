@@ -23,3 +23,6 @@ dependencies:
   - threadpoolctl >=3.5
   - transformers >=5.17
   - pytorch-cpu >=2.11
+  - pip
+  - pip:
+      - sentence-transformers >=6.3

@@ -26,4 +26,5 @@ dependencies:
   - transformers >=5.17
   - pip
   - pip:
+      - sentence-transformers >=6.3
       - torch >=2.11

@@ -19,12 +19,15 @@ REQUIRED = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["transform
 def test_an_environment_lists_what_the_package_needs(name):
     on_conda = {"matplotlib": "matplotlib-base", "torch": "pytorch-cpu"}
     needed = [f"python {PROJECT['requires-python']}"]
+    # conda-forge's CUDA builds do not solve on a machine without a driver, and its
+    # sentence-transformers is too old for this transformers.
+    from_pip = {"sentence-transformers": None} | ({"torch": None} if name == "cuda" else {})
     for library, _, version in (requirement.partition(">=") for requirement in REQUIRED):
-        if (name, library) == ("cuda", "torch"):
-            # conda-forge's CUDA builds do not solve on a machine without a driver.
-            needed += ["pip", {"pip": [f"torch >={version}"]}]
+        if library in from_pip:
+            from_pip[library] = f"{library} >={version}"
         elif library not in NOT_IN_JOBS:
             needed.append(f"{on_conda.get(library, library)} >={version}")
+    needed += ["pip", {"pip": [*from_pip.values()]}]
     environment = yaml.safe_load((CHECKOUT / "envs" / f"{name}.yaml").read_text())
     assert sorted(environment["dependencies"], key=str) == sorted(needed, key=str)
 

@@ -9,6 +9,10 @@ WORDS = ["red", "green", "blue", "cat", "dog", "bird", "a", "the"]
 SMALL = {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
 
 
+def unit(vectors):
+    return vectors / np.sqrt(np.mean(vectors**2, axis=1, keepdims=True))
+
+
 def save_text_encoder(folder, seed=0, **saving):
     torch.manual_seed(seed)
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
@@ -20,6 +24,25 @@ def save_text_encoder(folder, seed=0, **saving):
     model.save_pretrained(folder, **saving)
     tokenizer.save_pretrained(folder)
     return model, tokenizer
+
+
+def save_sentence_encoder(folder, pooling="max"):
+    """With a limit of 8 tokens, a prompt, and a further layer."""
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import modules
+
+    save_text_encoder(folder)
+    first = modules.Transformer(str(folder), max_seq_length=8)
+    layers = [first, modules.Pooling(8, pooling), modules.Dense(8, 6), modules.Normalize()]
+    model = SentenceTransformer(
+        modules=layers, prompts={"query": "the "}, default_prompt_name="query", device="cpu"
+    )
+    # The weights are mapped from the file that is about to be replaced.
+    model.load_state_dict(
+        {key: one.clone() for key, one in model.state_dict().items()}, assign=True
+    )
+    model.save(str(folder), create_model_card=False)
+    return model
 
 
 def save_image_encoder(folder, kind="vit"):

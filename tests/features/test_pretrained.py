@@ -7,17 +7,19 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from features.encoders import SMALL, save_image_encoder, save_text_encoder
+from features.encoders import (
+    SMALL,
+    save_image_encoder,
+    save_sentence_encoder,
+    save_text_encoder,
+    unit,
+)
 
 from slicebound.errors import InputError
 from slicebound.features import encoder_files, pretrained
 from slicebound.features.encoder import features
 
 TEXTS = ["the red cat", "dog", "", "a blue bird", "the unknown word ☃", "dog"]
-
-
-def unit(vectors):
-    return vectors / np.sqrt(np.mean(vectors**2, axis=1, keepdims=True))
 
 
 def of_texts(folder, texts=TEXTS, **options):
@@ -48,7 +50,7 @@ def test_a_long_text_is_cut_at_the_encoders_limit_or_the_users(tmp_path):
     assert cut == pytest.approx(short, abs=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["roberta", "t5", "clip"])
+@pytest.mark.parametrize("kind", ["roberta", "t5", "xlnet"])
 def test_other_families_of_encoders(tmp_path, kind):
     _, tokenizer = save_text_encoder(tmp_path)
     text = SMALL | {"vocab_size": 13, "hidden_size": 8, "max_position_embeddings": 16}
@@ -58,16 +60,78 @@ def test_other_families_of_encoders(tmp_path, kind):
         config = transformers.T5Config(vocab_size=13, d_model=8, d_ff=8, num_layers=1)
         model = tower = transformers.T5EncoderModel(config)
     else:
-        vision = SMALL | {"hidden_size": 4, "image_size": 16, "patch_size": 8}
-        model = transformers.CLIPModel(
-            transformers.CLIPConfig(text_config=text, vision_config=vision)
-        )
-        tower = model.text_model
+        config = transformers.XLNetConfig(vocab_size=13, d_model=8, n_layer=1, n_head=2, d_inner=8)
+        model = tower = transformers.XLNetModel(config)
     model.eval().save_pretrained(tmp_path)
     with torch.no_grad():
         states = tower(input_ids=torch.tensor([tokenizer("a red cat")["input_ids"]]))[0]
     encoded = of_texts(tmp_path, ["a red cat", "dog " * 100])
     assert encoded[:1] == pytest.approx(unit(states.mean(dim=1).numpy()), abs=1e-5)
+
+
+@pytest.mark.parametrize("family", ["CLIP", "Siglip"])
+def test_a_model_of_texts_and_pictures_gives_its_own_embeddings(tmp_path, family):
+    _, tokenizer = save_text_encoder(tmp_path)
+    text = SMALL | {"vocab_size": 13, "hidden_size": 8, "max_position_embeddings": 16}
+    vision = SMALL | {"hidden_size": 8, "image_size": 16, "patch_size": 8}
+    config = getattr(transformers, f"{family}Config")(
+        text_config=text | {"eos_token_id": 3}, vision_config=vision
+    )
+    model = getattr(transformers, f"{family}Model")(config).eval()
+    processor = transformers.CLIPImageProcessorPil(size={"shortest_edge": 16}, crop_size=16)
+    model.save_pretrained(tmp_path)
+    processor.save_pretrained(tmp_path)
+    photos = np.random.default_rng(0).integers(256, size=(2, 3, 20, 35), dtype=np.uint8)
+    given = tokenizer(TEXTS, padding="max_length", max_length=16, return_tensors="pt")
+    with torch.no_grad():
+        own = model(
+            given["input_ids"],
+            processor([*photos], return_tensors="pt")["pixel_values"],
+            attention_mask=given["attention_mask"],
+        )
+    assert of_texts(tmp_path) == pytest.approx(unit(own.text_embeds.numpy()), abs=1e-4)
+    encoded = features(pretrained.build(model=str(tmp_path)), photos / 255)
+    assert encoded == pytest.approx(unit(own.image_embeds.numpy()), abs=1e-4)
+
+
+@pytest.mark.parametrize("pooling", ["cls", "max", "lasttoken"])
+def test_a_sentence_model_gives_its_librarys_vectors(tmp_path, pooling):
+    texts = [*TEXTS, "a red cat " * 20]
+    own = save_sentence_encoder(tmp_path, pooling).encode(texts)
+    assert of_texts(tmp_path, texts) == pytest.approx(unit(own), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("2_Dense/model.safetensors", None, "pickles are never loaded"),
+        ("modules.json", [{"type": "own.Layer", "path": ""}], "own.Layer, which is not run"),
+        ("sentence_bert_config.json", {"tokenizer_name_or_path": "other"}, "is not followed"),
+    ],
+)
+def test_a_sentence_model_that_needs_more_than_its_files_is_refused(tmp_path, name, content, cause):
+    save_sentence_encoder(tmp_path)
+    (tmp_path / name).unlink()
+    if content:
+        (tmp_path / name).write_text(json.dumps(content))
+    with pytest.raises(InputError, match=cause):
+        of_texts(tmp_path)
+    assert of_texts(tmp_path, pooling="mean").shape == (6, 8)
+
+
+def test_the_first_token_of_a_causal_model_is_refused(tmp_path):
+    save_text_encoder(tmp_path)
+    config = transformers.GPT2Config(vocab_size=13, n_embd=8, n_layer=1, n_head=2)
+    transformers.GPT2Model(config).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="reads from left to right"):
+        of_texts(tmp_path, pooling="first")
+    assert len(np.unique(of_texts(tmp_path), axis=0)) == len(set(TEXTS))
+
+
+def test_a_timm_model_is_named_as_one(tmp_path):
+    (tmp_path / "config.json").write_text('{"architecture": "resnet18", "pretrained_cfg": {}}')
+    with pytest.raises(InputError, match="it is a timm model"):
+        of_texts(tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["vit", "resnet"])
@@ -144,14 +208,16 @@ def test_incomplete_folders_say_what_they_lack(tmp_path):
 def test_a_hub_name_is_downloaded_once_and_without_pickles(tmp_path, monkeypatch):
     save_text_encoder(tmp_path / "hub")
     (tmp_path / "hub/pytorch_model.bin").write_bytes(b"")
-    cache, downloads = tmp_path / "cache", []
+    cache, downloads = tmp_path / "cache/snapshots/commit", []
 
     def snapshot_download(name, revision, allow_patterns, local_files_only):
         if name != "some/encoder" or (local_files_only and not cache.exists()):
             raise FileNotFoundError("not found")
         if not local_files_only:
-            downloads.append(name)
-            cache.mkdir()
+            downloads.append(revision)
+            cache.mkdir(parents=True, exist_ok=True)
+            (tmp_path / "cache/trees").mkdir()
+            (tmp_path / "cache/trees/commit.json").touch()
             for file in encoder_files.matching(tmp_path / "hub", *allow_patterns):
                 shutil.copy(file, cache)
         return str(cache)
@@ -159,7 +225,11 @@ def test_a_hub_name_is_downloaded_once_and_without_pickles(tmp_path, monkeypatch
     monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
     for _ in range(2):
         assert np.array_equal(of_texts("some/encoder"), of_texts(tmp_path / "hub"))
-    assert downloads == ["some/encoder"]
+    assert downloads == [None]
+    # Another program's copy, which may be partial, is completed at the same commit.
+    shutil.rmtree(tmp_path / "cache/trees")
+    of_texts("some/encoder")
+    assert downloads == [None, "commit"]
     assert not (cache / "pytorch_model.bin").exists()
     with pytest.raises(InputError, match=r"is not a folder .* cannot be downloaded"):
         of_texts("some/typo")

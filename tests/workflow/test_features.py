@@ -5,12 +5,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+import transformers
 from certified import probe_here
-from features.encoders import save_image_encoder, save_text_encoder, write_pictures, write_texts
+from features.encoders import (
+    save_image_encoder,
+    save_sentence_encoder,
+    save_text_encoder,
+    unit,
+    write_pictures,
+    write_texts,
+)
+from PIL import Image
 from scipy.spatial.distance import cdist
 from support import TINY_IRIS, compute_missing, config, plan_of, run_here, snakemake
 
-from slicebound import check
+from slicebound import check, load_model
 from slicebound.data import images
 from slicebound.errors import InputError, SliceboundError
 from slicebound.features import pretrained
@@ -114,7 +124,9 @@ def test_weights_are_read_again_only_if_their_files_change(project, monkeypatch)
 def test_pictures_are_read_batch_by_batch_and_never_stored(project):
     write_pictures(project / "train")
     write_pictures(project / "test", each=2, seed=1)
-    save_image_encoder("encoder")
+    model = save_image_encoder("encoder")
+    processor = transformers.BitImageProcessorPil(size={"shortest_edge": 18}, crop_size=16)
+    processor.save_pretrained("encoder")
     data = {"name": "images", "path": "train", "test_path": "test", "sampling": "all"}
     plan = plan_of(config({"data": data, "features": ENCODER, "d": 5, "train": {"epochs": 1}}))
     compute_missing(plan)
@@ -122,11 +134,65 @@ def test_pictures_are_read_batch_by_batch_and_never_stored(project):
         job.stage: artifact.read(plan.store / name)[1] for name, job in [*plan.jobs.items()][:2]
     }
     assert stored["dataset"]["x"].size == 0
-    whole = images.load(path="train", test_path="test", size=224, color=True)
+    for part, folder in (("x", "train"), ("test_x", "test")):
+        photos = [Image.open(file) for file in sorted(Path(folder).glob("*/*"))]
+        with torch.no_grad():
+            own = model(**processor(photos, return_tensors="pt")).last_hidden_state[:, 0].numpy()
+        assert stored["features"][part] == pytest.approx(unit(own), abs=1e-5)
+    data["size"] = 12
+    plan = plan_of(config({"data": data, "features": ENCODER, "d": 5, "train": {"epochs": 1}}))
+    compute_missing(plan)
+    stored["features"] = artifact.read(plan.store / [*plan.jobs][1])[1]
+    whole = images.load(path="train", test_path="test", size=12, color=True)
     encoder = pretrained.build(model="encoder")
     assert stored["features"]["x"] == pytest.approx(features(encoder, whole.x), abs=1e-5)
     assert stored["features"]["test_x"] == pytest.approx(features(encoder, whole.test_x), abs=1e-5)
     assert np.array_equal(stored["features"]["y"], whole.y)
+
+
+def test_only_a_pretrained_encoder_takes_pictures_of_their_own_size(project):
+    with pytest.raises(InputError, match="size: own needs features: transformers"):
+        plan_of(config(SMALL, data={"name": "images", "path": "p", "size": "own"}))
+
+
+@pytest.mark.parametrize("kind", ["texts", "pictures"])
+def test_a_certificate_carries_all_of_its_encoder(project, monkeypatch, kind):
+    if kind == "texts":
+        write_texts(project / "texts.csv")
+        with Path("texts.csv").open("a") as file:
+            file.write("\nแมว,cat\nหมา,dog")
+        save_sentence_encoder("encoder")
+        data = TEXTS
+    else:
+        write_pictures(project / "pictures", each=10)
+        Path("pictures/notes.txt").touch()
+        save_image_encoder("encoder")
+        data = {"name": "images", "path": "pictures"}
+    experiment = {
+        "data": data | {"sampling": "all"},
+        "features": ENCODER,
+        "model": {"name": "mlp", "hidden": []},
+        "d": "full",
+        "train": {"epochs": 40, "learning_rate": 0.1},
+        "certificate": {"options": 1, "holdout": 0.5},
+    }
+    bounds = run_here(raw := config(experiment), monkeypatch)["bounds"]
+    row = bounds[bounds["guarantee"] == "certified"].assign(variant=0).iloc[0]
+    replace_folder(Path("folder"), export.certificate_files(plan_of(raw), "e", row))
+    before = fingerprint.user_file("encoder", "encoder")
+    assert fingerprint.user_file("encoder", "folder/encoder") == before
+    assert check("folder", data["path"]).certificate.errors == row["errors"]
+    model = load_model("folder")
+    if kind == "texts":
+        summary = " ".join(Path("results/e/summary.txt").read_text().split())
+        assert summary.count("2 have words or a script that the encoder cannot read") == 1
+        Path("encoder/1_Pooling/config.json").write_text("{}")
+        assert fingerprint.user_file("encoder", "encoder") != before
+    else:
+        inputs = model.read("pictures")
+        assert "left out 'notes.txt'" in inputs.notes[0]
+        assert model.predict(inputs) == [model.predict(file)[0] for file in inputs.files]
+        assert len(inputs.files) == 20
 
 
 def test_the_code_that_a_custom_encoder_loads_is_followed(project):

@@ -32,10 +32,12 @@ def read_inputs(
     elif "idx3-ubyte" in path.name:
         inputs = Inputs(idx.pictures(path))
     elif data.is_folder and len(shape) == 3 and shape[0] in (1, 3):
-        files = folders.all_pictures(path)
+        files, strays = folders.all_pictures(path, certificate.reading)
         values = len(files) * math.prod(certificate.feature_shape)
         check_size(str(path), values, MAX_ARRAY_VALUES, "values")
-        return Inputs(images.Pictures(files, (shape[0], shape[1], shape[2])), files=tuple(files))
+        own_size = getattr(data, "size", None) == "own"
+        x = images.Pictures(files, (shape[0], shape[1], shape[2]), own_size, certificate.reading)
+        return Inputs(x, files=tuple(files), notes=folders.left_out(path, strays))
     elif layout:
         form = Form("", "", True, sheet, separator, decimal, reading=certificate.reading)
         if isinstance(data, Table):

@@ -50,7 +50,7 @@ class CertifiedModel(nn.Module):
             shared = np.shape(arrays.get(name, ())) == (1,)
             values = array(arrays, name, (1,) if shared else self.certificate.input_shape)
             self.register_buffer(name, torch.tensor(values, dtype=torch.float64))
-        self.encoder = parts.encoder
+        self.encoder, self.own_size = parts.encoder, parts.own_size
         each_row = getattr(parts.model.for_learner(), "activations", parts.model.size)
         self.batch_rows = 2 ** max(1, min(8, (BATCH_VALUES // each_row).bit_length() - 1))
         self.eval()
@@ -143,6 +143,8 @@ class CertifiedModel(nn.Module):
         return torch.tensor(values, dtype=dtype, device=self.center.device)
 
     def _check_shape(self, shape: Sequence[int]) -> None:
+        if self.own_size and len(shape) == 4:
+            shape = (*shape[:2], *self.certificate.input_shape[1:])
         if tuple(shape[1:]) != self.certificate.input_shape:
             raise InputError(
                 f"The model takes rows of shape {self.certificate.input_shape}, and these have "

@@ -54,10 +54,16 @@ class Parts:
         if name := chosen.options.get("model"):
             # It is the folder's own copy, so nothing is downloaded on a stranger's word.
             chosen.options["model"] = str(place := self.folder.file(name))
-            for file in encoder_files.files(place):
-                self.folder.file(f"{name}/{file.name}")
+            for own in encoder_files.named(place):
+                self.folder.file(f"{name}/{own}")
+            chosen.options["reading"] = self.certificate.reading
         with self.workspace():
-            return build(chosen, self.certificate.class_names)
+            return build(chosen, self.certificate.class_names, own_size=self.own_size)
+
+    @property
+    def own_size(self) -> bool:
+        """Whether each picture reaches the encoder in its own size."""
+        return getattr(self.config.data, "size", None) == "own"
 
     @cached_property
     def model(self) -> Model:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from slicebound import registry
@@ -10,7 +11,7 @@ from slicebound.certificates.model import CertifiedModel
 from slicebound.certificates.parts import Parts
 from slicebound.config.data import DRAWING, SCALING, Bundled, Finite
 from slicebound.config.data import Table as TableSection
-from slicebound.data import identity
+from slicebound.data import identity, sameness
 from slicebound.data.division import Division
 from slicebound.data.finite import Table
 from slicebound.data.images.reader import Pictures
@@ -21,7 +22,7 @@ from slicebound.errors import InputError
 from slicebound.records import Points, Selection, Settings
 from slicebound.sampling.sampling import Sampling
 from slicebound.seeding import Streams
-from slicebound.stages import prepare_data
+from slicebound.stages import extract_features, prepare_data
 
 
 class MismatchError(InputError):
@@ -83,11 +84,12 @@ def _paths(parts: Parts, data: Path | None, test: Path | None) -> Settings:
         return {}
     if data is None:
         raise InputError(f"Name the data with --data. It was called {Path(known).name!r}.")
+    sha256 = partial(identity.data_sha256, section.name, edition=certificate.reading)
     wanted = {"path": certificate.data_sha256}
     given = {"path": data, "test_path": test}
     if section.traits.test_path:
         wanted["test_path"] = certificate.test_sha256
-        if not test and identity.data_sha256(section.name, str(data)) == certificate.test_sha256:
+        if not test and sha256(str(data)) == certificate.test_sha256:
             given = {"path": None, "test_path": data}
     elif test:
         raise InputError("The certificate used no separate test file. Remove --test.")
@@ -100,7 +102,7 @@ def _paths(parts: Parts, data: Path | None, test: Path | None) -> Settings:
                 f"The certificate rests on two files, and {name!r} does not lie beside {data}. "
                 "Name the training data with --data, and the test data with --test."
             )
-        if identity.data_sha256(section.name, str(path)) != expected:
+        if sha256(str(path)) != expected:
             raise MismatchError(
                 f"{path} is not the data that was certified: its SHA-256 is not {expected}. Any "
                 "changed byte does that, even from saving the file again."
@@ -113,7 +115,9 @@ def _table(parts: Parts, model: CertifiedModel, section: Finite, paths: Settings
     """The encoding and the scaling are found anew, and must be those in the folder."""
     certificate, chance = parts.certificate, section.label_noise
     reader = section.model_dump(exclude={"name", *DRAWING, *SCALING}) | paths
-    streamed = getattr(section, "shape", None) if parts.config.features else None
+    reader |= {"reading": certificate.reading} if section.name == "images" else {}
+    may_stream = parts.config.features and not section.standardize
+    streamed = getattr(section, "shape", None) if may_stream else None
     reader |= {"decode": False} if streamed else {}
     if isinstance(section, TableSection):
         reader |= {"known": certificate.layout, "reading": certificate.reading}
@@ -143,7 +147,15 @@ def _table(parts: Parts, model: CertifiedModel, section: Finite, paths: Settings
         own, found = parts.folder.arrays[name], arrays[name]
         if own.shape != found.shape or not (abs(own - found) <= 1e-9 * arrays["scale"]).all():
             raise MismatchError(f"The model's `{name}` is not what the permitted rows give.")
+    raw, texts = [], []
     for part in ("", "test_")[: 1 + certificate.has_test_set]:
-        x = Pictures(paths[f"{part}path"], streamed) if streamed else getattr(dataset, f"{part}x")
-        arrays[f"{part}x"] = model.prepared(x, getattr(dataset, f"{part}text"))
+        x = getattr(dataset, f"{part}x")
+        if streamed:
+            x = Pictures(paths[f"{part}path"], streamed, parts.own_size, certificate.reading)
+        raw.append(x if streamed else arrays[f"{part}x"])
+        texts.append(getattr(dataset, f"{part}text"))
+        arrays[f"{part}x"] = model.prepared(x, texts[-1])
+    if parts.config.features:
+        own = extract_features.row_identity(raw, texts)
+        arrays = sameness.identity_arrays(own, len(dataset.y)) | arrays
     return Table(arrays, division)

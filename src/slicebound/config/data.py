@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from slicebound.config.features import ENCODER_SIDE
 from slicebound.config.fields import (
     Arguments,
     AtLeastTwo,
@@ -344,10 +345,13 @@ class Images(WithTestPath):
     name: Literal["images"]
     path: Text
     """The folder that holds each class's folder."""
-    size: Annotated[Several[Count], Field(min_length=1, max_length=2)] | None = None
+    size: Annotated[Several[Count], Field(min_length=1, max_length=2)] | Literal["own"] | None = (
+        None
+    )
     """The side in pixels, or `[height, width]`, to which every picture is stretched. By default
     the pictures' own if they all share one of at most 128, and otherwise 32. Under `sampling: all`
-    the default is always 32."""
+    the default is always 32. Before a pretrained encoder it is `own`, which leaves each picture to
+    that encoder's processor."""
     color: bool | None = None
     """Three channels, or one of gray. By default gray if every picture is stored so. Under
     `sampling: all` the default is always `true`."""
@@ -357,14 +361,17 @@ class Images(WithTestPath):
         """Channels, height and width, unless they are left to the pictures."""
         if not self.size or self.color is None:
             return None
-        return 3 if self.color else 1, self.size[0], self.size[1]
+        height, width = [ENCODER_SIDE] * 2 if self.size == "own" else self.size
+        return 3 if self.color else 1, height, width
 
     @model_validator(mode="after")
     def _shape_is_fixed(self) -> Self:
         # A certificate needs a model, and so an input shape, that was chosen without the sample.
         if SAMPLINGS[self.sampling].trains_once:
             self.size, self.color = self.size or [32], self.color is not False
-        if self.size:
+        if self.size == "own":
+            self.color = self.color is not False
+        elif self.size:
             self.size = [self.size[0], self.size[-1]]
         return self
 

@@ -15,7 +15,7 @@ from slicebound.config.fields import (
     named,
 )
 
-# What most pretrained image encoders take.
+# What most pretrained image encoders take. It stands for a picture's shape under `size: own`.
 ENCODER_SIDE = 224
 
 
@@ -46,8 +46,8 @@ class Transformers(FrontEnd):
     revision: Text | None = None
     """The hub's commit, tag or branch. By default the copy of `main` that you have downloaded."""
     pooling: Literal["mean", "first"] | None = None
-    """Whether a row's features are the mean over its tokens or patches, or the first of them. By
-    default `first` for an image encoder with a class token, and otherwise `mean`."""
+    """Take the mean over the last layer's tokens or patches, or the first of them. By default the
+    features are the model's own vector, as docs/features.md lists."""
     max_tokens: Annotated[Count, Field(ge=4, le=32768)] = 512
     """A text is cut off after this many tokens, or at the encoder's own limit."""
     class_names: bool = False
@@ -77,11 +77,16 @@ def with_data_defaults(experiment: Any) -> Any:
     if not isinstance(experiment, dict):
         return experiment
     data, features = (named(experiment.get(key)) for key in ("data", "features"))
-    if not (isinstance(data, dict) and isinstance(features, dict)):
+    if not isinstance(data, dict):
+        return experiment
+    is_pretrained = isinstance(features, dict) and features.get("name") == "transformers"
+    if data.get("size") == "own" and not is_pretrained:
+        raise ValueError("size: own needs features: transformers; give data.size in pixels")
+    if not isinstance(features, dict):
         return experiment
     defaults: dict[str, Any] = {}
     if data.get("name") == "digits" and features.get("name") != "custom":
         defaults = {"standardize": False, "scale": 16}
-    if data.get("name") == "images" and features.get("name") == "transformers":
-        defaults = {"size": ENCODER_SIDE, "color": True}
+    if data.get("name") == "images" and is_pretrained:
+        defaults = {"size": "own", "color": True}
     return experiment | {"data": defaults | data}

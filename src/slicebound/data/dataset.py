@@ -96,5 +96,7 @@ class Dataset:
     """The number of each row's group, if rows are not independent within one."""
     test_groups: Array | None = None
     layout: Layout | None = None
+    row_identity: Array | None = None
+    """For the rows and then the test rows, equal where the files are, if x may hide that."""
     labelings: Callable[[], Iterable[Labeling]] = tuple
     """One for each column but the target, the text and the group. Dropped columns are included."""

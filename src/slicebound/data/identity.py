@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from slicebound import registry
-from slicebound.data.dataset import Dataset
+from slicebound.data.dataset import READING, Dataset
 from slicebound.data.validation import reading
 
 
@@ -14,7 +14,9 @@ from slicebound.data.validation import reading
 class FolderReader(Protocol):
     """The module of a reader whose `path` is a folder."""
 
-    def contents(self, path: str) -> dict[str, Path] | dict[str, list[Path]]:
+    def contents(
+        self, path: str, edition: int = READING
+    ) -> dict[str, Path] | dict[str, list[Path]]:
         """What it reads, in order: files by their names, or lists of them by their classes."""
 
 
@@ -23,19 +25,21 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def folder_hashes(reader: FolderReader, path: str) -> dict[str, str | list[str]]:
+def folder_hashes(
+    reader: FolderReader, path: str, edition: int = READING
+) -> dict[str, str | list[str]]:
     return {
         name: file_sha256(one) if isinstance(one, Path) else [*map(file_sha256, one)]
-        for name, one in reader.contents(path).items()
+        for name, one in reader.contents(path, edition).items()
     }
 
 
-def data_sha256(reader: str, path: str) -> str:
+def data_sha256(reader: str, path: str, edition: int = READING) -> str:
     """That of a file's bytes. For a folder, that of a JSON list of the hashes of what is read."""
     with reading(path, "file"):
         if not isinstance(module := registry.load("dataset", reader), FolderReader):
             return file_sha256(Path(path))
-        hashes = folder_hashes(module, path)
+        hashes = folder_hashes(module, path, edition)
     listed = [one if isinstance(one, str) else [name, one] for name, one in hashes.items()]
     return hashlib.sha256(json.dumps(listed).encode()).hexdigest()
 

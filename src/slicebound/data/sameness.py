@@ -10,6 +10,10 @@ import numpy as np
 
 from slicebound.records import Array, Arrays
 
+LOST_IN_READING = (
+    "differ only in what resizing, gray or the ground behind transparent parts removes. Crop them "
+    "to what matters, or in a config set a larger data.size, or data.color."
+)
 PAY_FOR_TRIES = "A certificate must pay for each choice that you try: divide delta by their number."
 
 

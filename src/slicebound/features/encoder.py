@@ -1,12 +1,12 @@
 """What the rest of the program needs to know of an encoder, and how one is applied to rows."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
 from slicebound import registry
+from slicebound.data.sameness import digest
 from slicebound.errors import InputError
 from slicebound.records import Array, Progress, Selection
 
@@ -39,12 +39,20 @@ class Encoder(Protocol):
         """Features (rows, ...), of which each row depends on its own input alone."""
 
 
-def build(chosen: Selection, class_names: Sequence[str], device: str = "cpu") -> Encoder:
-    """The encoder of a config's section, where `class_names: true` stands for the table's own."""
+def build(
+    chosen: Selection, class_names: Sequence[str], device: str = "cpu", own_size: bool = False
+) -> Encoder:
+    """The encoder of a config's section, where `class_names: true` stands for the table's own.
+
+    Pictures of their `own_size` form no array together, and so are given to it one at a time.
+    """
     options = dict(chosen.options)
     if options.pop("class_names", False):
         options["class_names"] = class_names
-    return registry.build("features", Selection(chosen.name, options), device)
+    encoder = registry.build("features", Selection(chosen.name, options), device)
+    if own_size:
+        encoder.batch_rows = 1
+    return encoder
 
 
 def features(
@@ -81,9 +89,9 @@ def _encode(encoder: Encoder, rows: Rows, progress: Progress) -> Array:
     for start in range(0, len(rows), size):
         batch = rows[start : start + size]
         result[start : start + size] = _checked(encoder, batch, start, shape)
-        # Copies of a row must stay exact copies, or the flag for repeated rows would miss them.
+        # Copies of a row must stay exact copies, whatever the rounding in their batches.
         for number, row in enumerate(batch, start):
-            result[number] = result[earliest.setdefault(_identity(row), number)]
+            result[number] = result[earliest.setdefault(digest(row), number)]
         progress(min(1, (start + size) / len(rows)))
     _check_alone(encoder, rows, result)
     return result
@@ -106,11 +114,6 @@ def _checked(encoder: Encoder, batch: Any, start: int, shape: Sequence[int] = ()
             "Correct that row, or the encoder."
         )
     return encoded
-
-
-def _identity(row: Array | str) -> bytes:
-    content = row.encode() if isinstance(row, str) else row.tobytes()
-    return hashlib.blake2b(content, digest_size=16).digest()
 
 
 def _check_alone(encoder: Encoder, rows: Rows, result: Array) -> None:

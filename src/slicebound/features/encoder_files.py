@@ -15,10 +15,21 @@ SHARDS = "model*-of-*.safetensors"
 VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "*.model")
 PREPROCESSORS = ("preprocessor_config.json", "processor_config.json")
 TOKENIZER = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt")
-PATTERNS = (CONFIG, WEIGHTS, INDEX, SHARDS, *VOCABULARIES, *PREPROCESSORS, *TOKENIZER)
+# A sentence-transformers model lists its layers, and keeps each further one in a numbered folder.
+MODULES, SENTENCE_SETTINGS, LAYER = "modules.json", "sentence_*_config.json", "[0-9]*_*"
+SENTENCES = (MODULES, SENTENCE_SETTINGS, "config_sentence_transformers.json", "chat_template.jinja")
+PATTERNS = (CONFIG, WEIGHTS, INDEX, SHARDS, *VOCABULARIES, *PREPROCESSORS, *TOKENIZER, *SENTENCES)
+LAYER_FILES = (f"{LAYER}/{CONFIG}", f"{LAYER}/{WEIGHTS}")
+WEIGHTED_LAYERS = {"Dense", "LayerNorm", "WeightedLayerPooling"}
+LAYERS = {"Transformer", "Pooling", "Normalize", "Dropout", *WEIGHTED_LAYERS}
+# Others, such as the loaders' own arguments, can name files outside the folder, or code.
+PLAIN_SETTINGS = {"max_seq_length", "do_lower_case", "query_length", "document_length"}
+PLAIN_SETTINGS |= {"transformer_task", "modality_config", "module_output_name", "unpad_inputs"}
+PLAIN_SETTINGS |= {"processing_kwargs"}
 MISSING_EXTRA = (
-    "Pretrained encoders need the transformers package. Install it with `pip install "
-    '"slicebound[transformers]"`, or in a checkout with `pip install -e ".[transformers]"`.'
+    "Pretrained encoders need transformers and sentence-transformers. Install them with "
+    '`pip install "slicebound[transformers]"`, or in a checkout with '
+    '`pip install -e ".[transformers]"`.'
 )
 
 
@@ -42,7 +53,34 @@ def locate(model: str, revision: str | None = None) -> Path:
 
 def files(folder: Path) -> list[Path]:
     """All that the encoder is built from."""
-    return sorted(matching(folder, *PATTERNS))
+    layers = LAYER_FILES if matching(folder, MODULES) else ()
+    return sorted(matching(folder, *PATTERNS, *layers))
+
+
+def named(folder: Path) -> dict[str, Path]:
+    """The `files`, by their names within the folder."""
+    return {file.relative_to(folder).as_posix(): file for file in files(folder)}
+
+
+def check_layers(folder: Path) -> None:
+    """Refuse a sentence-transformers model that asks for more than its `files` and that library."""
+    instead = "Set `pooling` to use its transformer alone."
+    for layer in json.loads((folder / MODULES).read_bytes()):
+        kind, place = layer["type"].rpartition(".")[2], layer["path"]
+        if not layer["type"].startswith("sentence_transformers.") or kind not in LAYERS:
+            raise InputError(f"it has a layer {layer['type']}, which is not run here. {instead}")
+        if kind == "Transformer" and place:
+            raise InputError(f"its transformer lies in {place}. Name that folder.")
+        if kind in WEIGHTED_LAYERS and f"{place}/{WEIGHTS}" not in named(folder):
+            raise InputError(
+                f"it has no {place}/{WEIGHTS}, and pickles are never loaded. {instead}"
+            )
+    for file in matching(folder, SENTENCE_SETTINGS):
+        settings = json.loads(file.read_bytes())
+        asked = {key for key, value in settings.items() if value} - PLAIN_SETTINGS
+        methods = {one["method"] for one in settings.get("modality_config", {}).values()}
+        if asked := asked | methods - {"forward", "get_text_features", "get_image_features"}:
+            raise InputError(f"{file.name} sets {min(asked)}, which is not followed. {instead}")
 
 
 def matching(folder: Path, *patterns: str) -> set[Path]:
@@ -55,18 +93,23 @@ def _from_hub(model: str, revision: str | None) -> Path:
     except ImportError:
         raise InputError(MISSING_EXTRA) from None
 
-    def snapshot(cached: bool) -> Path:
+    def snapshot(commit: str | None, cached: bool) -> Path:
+        wanted = [*PATTERNS, *LAYER_FILES]
         return Path(
             snapshot_download(
-                model, revision=revision, allow_patterns=[*PATTERNS], local_files_only=cached
+                model, revision=commit, allow_patterns=wanted, local_files_only=cached
             )
         )
 
     with suppress(OSError, ValueError):
-        if not _lack(folder := snapshot(cached=True)):
-            return folder
+        if not _lack(folder := snapshot(revision, cached=True)):
+            # Without the hub's list of files, a copy that transformers made looks complete,
+            # though it has none of a sentence-transformers model's layers.
+            if (folder.parents[1] / "trees" / f"{folder.name}.json").exists():
+                return folder
+            revision = folder.name
     try:
-        return snapshot(cached=False)
+        return snapshot(revision, cached=False)
     # The hub's client raises its own errors, and those of its HTTP library.
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200]
@@ -80,6 +123,12 @@ def _lack(folder: Path) -> str:
     """What the folder lacks, as the end of a sentence, or ""."""
     if not matching(folder, CONFIG):
         return f"{CONFIG}. Name a folder that `save_pretrained` wrote."
+    with reading(folder / CONFIG, "file of settings"):
+        if "pretrained_cfg" in json.loads((folder / CONFIG).read_bytes()):
+            return (
+                "settings for the transformers library: it is a timm model. Use a model of that "
+                "library, such as microsoft/resnet-50, or load this one in `features: custom`."
+            )
     needed = {WEIGHTS}
     if not matching(folder, WEIGHTS) and matching(folder, INDEX):
         with reading(folder / INDEX, "index of weights"):

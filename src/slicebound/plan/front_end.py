@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from slicebound.config.features import Features, Transformers
+from slicebound.config.features import ENCODER_SIDE, Features, Transformers
 from slicebound.config.schema import Experiment
 from slicebound.errors import StoreError
 from slicebound.execution.jobs import USER_FILE
@@ -23,7 +23,8 @@ SETTLED_NS = 2e9
 def without_pictures(data: Part) -> Part:
     """Pictures of a given shape are left to the encoder's job, which reads them batch by batch."""
     reader = data.selection.options["reader"]
-    if reader.get("size") and reader.get("color") is not None:
+    fits_scaling = data.selection.options["standardize"]
+    if reader.get("size") and reader.get("color") is not None and not fits_scaling:
         return data.with_options(reader=reader | {"decode": False})
     return data
 
@@ -39,7 +40,9 @@ def encoder_part(section: Features, data: Part, cache: Path) -> Part:
         files = {content: ["encoder", str(folder)]}
     if "decode" in reader:
         pictures = {key: reader[key] for key in ("path", "test_path")}
-        pictures["shape"] = [3 if reader["color"] else 1, *reader["size"]]
+        pictures["own_size"] = own = reader["size"] == "own"
+        size = [ENCODER_SIDE] * 2 if own else reader["size"]
+        pictures["shape"] = [3 if reader["color"] else 1, *size]
         files = files | data.user_files
     return replace(encoder.with_options(pictures=pictures), user_files=files, reads=data)
 
@@ -63,7 +66,7 @@ def _remembered_hash(folder: Path, cache: Path) -> str:
 
     The job that uses them always reads them, and stops if they are not as planned.
     """
-    states = {file.name: file.stat() for file in encoder_files.files(folder)}
+    states = {name: file.stat() for name, file in encoder_files.named(folder).items()}
     marks = {
         name: [state.st_dev, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns]
         for name, state in states.items()

@@ -97,7 +97,9 @@ def _encoder(settings: Settings, jobs: list[Job]) -> tuple[str | None, dict[str,
         for place in (at for kind, at in job.user_files.values() if kind == "encoder"):
             name = settings["features"]["model"]
             settings["features"] |= {"model": ENCODER, "revision": None}
-            files = {f"{ENCODER}/{one.name}": one for one in encoder_files.files(Path(place))}
+            files = {
+                f"{ENCODER}/{own}": one for own, one in encoder_files.named(Path(place)).items()
+            }
             return Path(place).resolve().name if Path(name).expanduser().is_dir() else name, files
     return None, {}
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from warnings import warn
 
 import numpy as np
 
 from slicebound.data import sameness
-from slicebound.data.images.reader import Pictures, stored_digest
+from slicebound.data.images.decoding import stored_digest
+from slicebound.data.images.reader import Pictures
 from slicebound.data.text import unpacked
+from slicebound.errors import JobWarning
+from slicebound.features import merging
 from slicebound.features.encoder import Encoder, Rows, build, features
 from slicebound.records import Array, Arrays, Progress, Selection
 from slicebound.stages.context import Context
@@ -17,12 +21,13 @@ from slicebound.stages.context import Context
 class PictureFolders:
     """Pictures that the stored table leaves out, since they are read batch by batch.
 
-    `shape` is (channels, height, width).
+    `shape` is (channels, height, width), of which under `own_size` only the channels count.
     """
 
     path: str
     test_path: str | None
     shape: tuple[int, int, int]
+    own_size: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,8 @@ def run(spec: Spec, context: Context) -> Arrays:
 
 
 def encoder_for(spec: Spec, table: Arrays, device: str = "cpu") -> Encoder:
-    return build(spec.encoder, [name.decode() for name in table["class_names"]], device)
+    names = [name.decode() for name in table["class_names"]]
+    return build(spec.encoder, names, device, bool(spec.pictures and spec.pictures.own_size))
 
 
 def encoded(
@@ -76,15 +82,25 @@ def encoded(
             lambda share, span=span: progress(span[0] + share * (span[1] - span[0])),  # type: ignore[misc]
         )
     raw = [one.pictures if isinstance(one, _Scaled) else one for one in given]
-    return sameness.identity_arrays(row_identity(raw, texts), counts[1]) | result
+    own = row_identity(raw, texts)
+    x = np.concatenate([result[f"{part}x"].reshape(len(table[f"{part}y"]), -1) for part in parts])
+    if texts[0] is not None:
+        every = [text for part in texts for text in part or ()]
+        told = merging.of_texts(encoder, every, x[:, : x.shape[1] - table["x"].shape[1]])
+    else:
+        is_dark = getattr(encoder, "rounds_pixels", False) and merging.are_dark(given)
+        told = merging.of_arrays(own, _as_read(raw) if pictures else own, x, is_dark)
+    if told:
+        warn(told, JobWarning, stacklevel=2)
+    # A reader that stores pictures has numbered them itself, from their files.
+    return sameness.identity_arrays(own, counts[1]) | result
 
 
 def row_identity(parts: Sequence[Rows], texts: Sequence[Sequence[str] | None]) -> Array:
     """Number the rows of all parts by their raw inputs: text and columns, or the picture."""
     if folders := [part for part in parts if isinstance(part, Pictures)]:
         files = [file for part in folders for file in part.files]
-        read = sameness.numbered(one for part in folders for one in part.digests())
-        return sameness.refined(read, lambda row: stored_digest(files[row]))
+        return sameness.refined(_as_read(folders), lambda row: stored_digest(files[row]))
     return sameness.numbered(
         (sameness.digest(row), text and text[at])
         for part, text in zip(parts, texts, strict=True)
@@ -92,12 +108,17 @@ def row_identity(parts: Sequence[Rows], texts: Sequence[Sequence[str] | None]) -
     )
 
 
+def _as_read(parts: Sequence[Rows]) -> Array:
+    folders = (part for part in parts if isinstance(part, Pictures))
+    return sameness.numbered(one for part in folders for one in part.digests())
+
+
 def inputs(table: Arrays, part: str, pictures: PictureFolders | None) -> Rows:
     """The scaled x of the training rows, or with `part` as "test_", of the test rows."""
     if pictures is None:
         return table[f"{part}x"]
     path = str(pictures.test_path) if part else pictures.path
-    return _Scaled(Pictures(path, pictures.shape), table)
+    return _Scaled(Pictures(path, pictures.shape, pictures.own_size), table)
 
 
 @dataclass(frozen=True)

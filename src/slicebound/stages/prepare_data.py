@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from slicebound import registry, seeding
-from slicebound.data import identity, text
+from slicebound.data import identity, sameness, text
 from slicebound.data.categories import known_from
 from slicebound.data.dataset import Dataset
 from slicebound.data.division import Division
@@ -70,6 +70,8 @@ def stored(spec: Spec, dataset: Dataset) -> Arrays:
         arrays |= {} if texts is None else text.packed(name, texts)
     for name, groups in (("groups", dataset.groups), ("test_groups", dataset.test_groups)):
         arrays |= {} if groups is None else {name: groups}
+    if dataset.row_identity is not None:
+        arrays |= sameness.identity_arrays(dataset.row_identity, len(dataset.y))
     if noise := spec.label_noise:
         for name in {"y", "test_y"} & arrays.keys():
             arrays[f"clean_{name}"] = arrays[name]

@@ -64,7 +64,9 @@ def user_file(kind: str, location: str) -> str:
             others = {file.relative_to(entry.parent).as_posix(): hashes[file] for file in hashes}
             return digest([own, others, location.rpartition(":")[2]])
         if kind == "encoder":
-            return digest({file.name: file_sha256(file) for file in encoder_files.files(path)})
+            return digest(
+                {name: file_sha256(one) for name, one in encoder_files.named(path).items()}
+            )
         if kind == "file":
             return digest(file_sha256(path))
         return digest(folder_hashes(registry.load("dataset", kind), location))

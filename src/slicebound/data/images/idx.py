@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from slicebound.data import validation
-from slicebound.data.dataset import Dataset
+from slicebound.data.dataset import READING, Dataset
 from slicebound.errors import InputError
 from slicebound.records import Array
 
@@ -38,7 +38,7 @@ def load(*, path: str) -> Dataset:
     return Dataset(x, y, names, test_x, test_y, notes=(*notes,))
 
 
-def contents(path: str) -> dict[str, Path]:
+def contents(path: str, edition: int = READING) -> dict[str, Path]:
     return {file.name: file for file in files(path)}
 
 

@@ -1,6 +1,7 @@
 """The probe's trial of an encoder, on a few rows from all over the table."""
 
 import time
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,10 +9,25 @@ from slicebound.data.finite import Table
 from slicebound.data.text import unpacked
 from slicebound.execution import typed_json
 from slicebound.execution.runner import peak_mb
-from slicebound.features.encoder import features
+from slicebound.features.encoder import Rows, features
 from slicebound.plan.facts import FeatureFacts
 from slicebound.plan.request import Request
+from slicebound.records import Array
 from slicebound.stages import extract_features, prepare_data
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """Some of the rows. Pictures of different sizes cannot be joined beforehand."""
+
+    inputs: Rows
+    rows: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, part: slice) -> Array:
+        return np.concatenate([self.inputs[row : row + 1] for row in self.rows[part]])
 
 
 def tried(request: Request, count: int) -> tuple[Table, FeatureFacts]:
@@ -27,7 +43,7 @@ def tried(request: Request, count: int) -> tuple[Table, FeatureFacts]:
     # The first call loads what the encoder puts off, and so is not timed.
     features(encoder, inputs[:1], chosen and chosen[:1])
     started = time.process_time()
-    x = features(encoder, np.concatenate([inputs[row : row + 1] for row in rows]), chosen)
+    x = features(encoder, _Chosen(inputs, rows), chosen)
     seconds = (time.process_time() - started) / len(rows)
     every = len(table["y"]) + len(table.get("test_y", ()))
     facts = FeatureFacts([*x.shape[1:]], every, seconds, peak_mb())
