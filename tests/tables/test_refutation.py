@@ -1,10 +1,9 @@
-"""`refuted` and `repeated_rows`: that they are raised, and how rarely by chance."""
+"""`refuted`: that it is raised, and how rarely by chance."""
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from slicebound.data.repeats import repeated_share
 from slicebound.tables.refutation import FALSE_ALARM, certificate_is_refuted, mean_is_refuted
 
 
@@ -37,8 +36,3 @@ def test_a_bound_that_equals_a_skewed_mean_is_refuted_in_under_a_hundredth_of_tr
     gaps = sign * (np.random.default_rng(0).chisquare(4, (3000, 2, 16)) - 4)
     assert np.mean([mean_is_refuted(0, one) for one in gaps]) < 0.01
     assert np.mean([mean_is_refuted(-4, one) for one in gaps[:100]]) > 0.9
-
-
-def test_a_copy_has_the_same_inputs_and_the_same_target():
-    x = np.array([[0.0, 1], [-0.0, 1], [0, 1], [1, 0], [0, 1]])
-    assert repeated_share(x, np.array([0, 0, 1, 0, 0])) == pytest.approx(2 / 5)

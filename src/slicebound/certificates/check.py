@@ -1,28 +1,31 @@
 """Recompute a certificate from its folder and its data, and believe none of its figures."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
 from slicebound import registry, seeding
+from slicebound.bounds.pac_bayes import FEWEST_POINTS
 from slicebound.bounds.population import held_out_factor, held_out_risk
 from slicebound.bounds.quantization import integer_length
 from slicebound.certificates import folder as folders
-from slicebound.certificates.conditions import counted_rows, tries
+from slicebound.certificates.conditions import copies_note, counted_rows, tries
 from slicebound.certificates.kind import Price, kind_named
 from slicebound.certificates.model import CertifiedModel
 from slicebound.certificates.parts import Parts
 from slicebound.certificates.record import Certificate
 from slicebound.certificates.sample import MismatchError, Sample, find_sample
+from slicebound.data import dependence
+from slicebound.data.division import Division
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
 from slicebound.losses.loss import Loss
 from slicebound.models.model import Model
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Points
-from slicebound.tables.bound import MOST_REPEATED
+from slicebound.tables.copies import Recount, is_repeated, other_value
 from slicebound.tables.refutation import certificate_is_refuted
 
 # Relative differences that another processor's rounding explains, in float32 and in float64.
@@ -31,11 +34,15 @@ SINGLE, DOUBLE = 1e-5, 1e-9
 
 @dataclass(frozen=True)
 class Checked:
-    """A certificate that holds, with the `flags` that the data gives it here."""
+    """A certificate that holds, with the `flags` that the data gives it here.
+
+    `warnings` tell of rows that look dependent.
+    """
 
     certificate: Certificate
     flags: list[str]
     notes: list[str]
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -85,10 +92,16 @@ def check(
         factor = held_out_factor(source.table.shape[0], untested)
         value = min(1, held_out_risk(certificate.errors / certificate.n, value, factor))
     _same("value", certificate.value, value, DOUBLE)
-    flags = _flags(model, sample, counted)
+    part = {"training": "train", "held-out": "held_out", "test": "test"}[rows]
+    if recount := _without_copies(model, counted, source.originals(part)):
+        notes.append(copies_note(recount, bound, settings, bool(certificate.class_names)))
+    flags = _flags(model, sample, counted, is_repeated(source.copies(part), recount))
     if "refuted" in flags:
         raise MismatchError("The model's error on other rows is above the bound, beyond chance.")
-    return Checked(certificate, flags, notes)
+    warnings = []
+    if sample.dataset and "path" in settings["data"] and certificate.config.sampling.trains_once:
+        warnings = dependence.warnings(sample.dataset, Division(certificate.seed), rows != "test")
+    return Checked(certificate, flags, notes, warnings)
 
 
 def _same(name: str, claimed: float, found: float, tolerance: float = 0) -> None:
@@ -131,6 +144,21 @@ def _recount(model: CertifiedModel, counted: Points) -> list[str]:
     return [note] * (claimed != errors)
 
 
+def _without_copies(
+    model: CertifiedModel, counted: Points, originals: Array | None
+) -> Recount | None:
+    if originals is None or originals.all():
+        return None
+    claim, others = model.certificate, int(originals.sum())
+
+    def formula(errors: float, n: int) -> float:
+        return kind_named(claim.bound).value(claim.model_copy(update={"errors": errors, "n": n}))
+
+    errors = _judged(model, counted[originals])[0] if others else 0
+    value = other_value(formula, errors, others, FEWEST_POINTS if claim.bound == "pac_bayes" else 1)
+    return Recount(claim.n, claim.errors, claim.value, claim.n - others, errors, value)
+
+
 def _side_nats(certificate: Certificate) -> float:
     """Where the table is the sample, a regression pays for its units."""
     if not ((units := certificate.units) and certificate.config.sampling.trains_once):
@@ -163,17 +191,16 @@ def _paid_for(parts: Parts, price: Price) -> Array:
     return weights
 
 
-def _flags(model: CertifiedModel, sample: Sample, counted: Points) -> list[str]:
+def _flags(model: CertifiedModel, sample: Sample, counted: Points, repeated: bool) -> list[str]:
     """As in `tables.bound`, but for the test risk of generated data, which is not drawn again."""
     certificate, source = model.certificate, sample.source
     on_test_set = counted is source.test_table
     constant = _loss(certificate).constant_risk(counted.y if on_test_set else source.targets)
-    repeated = 0 if counted is sample.training else source.copied_share(counted)
     witnesses = () if on_test_set or source.population else (source.held_out, source.test_table)
     sized = [(points, points.shape[0]) for points in witnesses if points]
     raised = {
         "vacuous": certificate.value >= constant,
-        "repeated_rows": max(repeated, source.repeated_share() * (not on_test_set)) > MOST_REPEATED,
+        "repeated_rows": repeated,
         "refuted": any(
             certificate_is_refuted(certificate.value, _judged(model, points)[0] / size, size)
             for points, size in sized

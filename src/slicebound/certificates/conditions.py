@@ -7,13 +7,14 @@ from slicebound.certificates.kind import kind_named
 from slicebound.config.sampling import SAMPLINGS
 from slicebound.data.validation import quoted
 from slicebound.records import Settings
+from slicebound.tables.copies import Recount
 
 FLAGS = {
     "vacuous": "it is vacuous, since a constant prediction does as well as it promises",
     "diverged": "training ended with weights that are not finite",
     "refuted": "other rows contradict it beyond chance, so one of its conditions fails",
-    "repeated_rows": "over a tenth of the rows copy another, so they may not be independent. It "
-    "holds if they are distinct cases that look alike, and such rows must not be removed",
+    "repeated_rows": "more rows copy another than independent draws would give, so the bound "
+    "may be false. It holds only if they are distinct cases that look alike",
 }
 
 
@@ -45,6 +46,34 @@ def scope(bound: str, experiment: Settings, counts_errors: bool) -> str:
     if data.get("group"):
         text = text.replace("rows", "groups")
     return text if counts_errors else text.replace("error", "mean loss", 1)
+
+
+def copies_note(recount: Recount, bound: str, experiment: Settings, counts_errors: bool) -> str:
+    """The certificate with and without its copied rows, and when each figure holds."""
+    rows, others = counted_rows(bound, experiment), recount.counted - recount.copies
+
+    def figure(value: float) -> str:
+        return f"{float(rounded_up(value)):.2%}" if counts_errors else rounded_up(value)
+
+    source = "an earlier one" if rows == "training" else "a training row or an earlier one"
+    text = (
+        f"{recount.copies:,} of the {recount.counted:,} {rows} rows "
+        f"{'is a copy' if recount.copies == 1 else 'are copies'}, with the inputs and the target "
+        f"of {source}. "
+    )
+    if others:
+        mean = recount.other_errors / others
+        measured = f"error is {mean:.2%}" if counts_errors else f"mean loss is {mean:.4f}"
+        text += f"On the other {others:,} the {measured}, which gives a bound of "
+    else:
+        text += "That leaves no other row, and so a bound of "
+    return (
+        f"{text}{figure(recount.other_value)}. If the copies are distinct cases that look alike, "
+        f"as is common where columns take few values, {figure(recount.value)} is the figure that "
+        "holds, and the rows must stay as they are. If they are records that came in twice, "
+        f"regardless of their values, it is {figure(recount.other_value)}. If a class was "
+        "oversampled, neither holds: certify the table as it was collected."
+    )
 
 
 def tries(bound: str, experiment: Settings) -> int:

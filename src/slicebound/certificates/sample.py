@@ -12,6 +12,7 @@ from slicebound.certificates.parts import Parts
 from slicebound.config.data import DRAWING, SCALING, Bundled, Finite
 from slicebound.config.data import Table as TableSection
 from slicebound.data import identity, sameness
+from slicebound.data.dataset import Dataset
 from slicebound.data.division import Division
 from slicebound.data.finite import Table
 from slicebound.data.images.reader import Pictures
@@ -31,11 +32,15 @@ class MismatchError(InputError):
 
 @dataclass(frozen=True)
 class Sample:
-    """`training` (n,) are the certified run's points, and `source` has all other rows."""
+    """`training` (n,) are the certified run's points, and `source` has all other rows.
+
+    `dataset` is a table as it was read.
+    """
 
     source: Source
     sampling: Sampling
     training: Points
+    dataset: Dataset | None
 
 
 def find_sample(
@@ -50,8 +55,9 @@ def find_sample(
     if not section.traits.path and (data or test):
         raise InputError(f"The data is {section.name}, and no file. Remove --data and --test.")
     law: Source
+    dataset = None
     if isinstance(section, Finite):
-        law = _table(parts, model, section, _paths(parts, data, test))
+        law, dataset = _table(parts, model, section, _paths(parts, data, test))
     else:
         law = _generated(parts)
     sampling: Sampling = registry.build("sampling", Selection(section.sampling))
@@ -63,7 +69,7 @@ def find_sample(
     training = source.draw(streams.each("sample", [0]), n)[0]
     if law.table is None:
         training = replace(training, pool_x=model.prepared(training.pool_x))
-    return Sample(source, sampling, training)
+    return Sample(source, sampling, training, dataset)
 
 
 def _generated(parts: Parts) -> Source:
@@ -111,7 +117,9 @@ def _paths(parts: Parts, data: Path | None, test: Path | None) -> Settings:
     return paths
 
 
-def _table(parts: Parts, model: CertifiedModel, section: Finite, paths: Settings) -> Table:
+def _table(
+    parts: Parts, model: CertifiedModel, section: Finite, paths: Settings
+) -> tuple[Table, Dataset]:
     """The encoding and the scaling are found anew, and must be those in the folder."""
     certificate, chance = parts.certificate, section.label_noise
     reader = section.model_dump(exclude={"name", *DRAWING, *SCALING}) | paths
@@ -158,4 +166,4 @@ def _table(parts: Parts, model: CertifiedModel, section: Finite, paths: Settings
     if parts.config.features:
         own = extract_features.row_identity(raw, texts)
         arrays = sameness.identity_arrays(own, len(dataset.y)) | arrays
-    return Table(arrays, division)
+    return Table(arrays, division), dataset

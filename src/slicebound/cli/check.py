@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(options: Namespace) -> int:
     from slicebound.certificates import statement
     from slicebound.certificates.check import check
+    from slicebound.cli.certify.request import in_flags
 
     try:
         checked = check(options.folder, options.data, options.test, run_code=options.run_code)
@@ -28,6 +29,8 @@ def main(options: Namespace) -> int:
     found = ["The certificate is confirmed.", *statement.guarantee(certificate, checked.flags)]
     trusted = [*statement.trusted(certificate), *statement.unverified(certificate)]
     print(textwrap.fill(" ".join(found + checked.notes), 100))
+    for warning in checked.warnings:
+        print("\n" + textwrap.fill(f"Warning: {in_flags(warning)}", 100, break_on_hyphens=False))
     cost = "what the weights cost, " * bool(certificate.nats)
     print(f"\nRecomputed: the split, the encoding, the scaling, the errors, {cost}and the bound.")
     print("Taken on trust:")

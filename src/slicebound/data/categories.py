@@ -19,7 +19,7 @@ def known_from(dataset: Dataset, rows: Array) -> Dataset:
     if dataset.layout is None or not has_categories(dataset):
         return dataset
     kept, features = np.ones(dataset.x.shape[1], bool), []
-    for feature, columns in _columns(dataset):
+    for feature, columns in feature_columns(dataset):
         if feature.categories is not None:
             kept[columns] = dataset.x[rows, columns].any(axis=0)
             feature = replace(feature, categories=(*compress(feature.categories, kept[columns]),))
@@ -34,7 +34,7 @@ def known_from(dataset: Dataset, rows: Array) -> Dataset:
 
 
 def has_categories(dataset: Dataset) -> bool:
-    return any(feature.categories is not None for feature, _ in _columns(dataset))
+    return any(feature.categories is not None for feature, _ in feature_columns(dataset))
 
 
 def unique_share(dataset: Dataset) -> float:
@@ -43,14 +43,15 @@ def unique_share(dataset: Dataset) -> float:
     By Good and Turing's argument, about as many new rows have a category that is not in the table.
     """
     alone = np.zeros(len(dataset.y), bool)
-    for feature, columns in _columns(dataset):
+    for feature, columns in feature_columns(dataset):
         if feature.categories:
             indicators = dataset.x[:, columns]
             alone |= indicators[:, indicators.sum(axis=0) == 1].any(axis=1)
     return float(alone.mean())
 
 
-def _columns(dataset: Dataset) -> Iterator[tuple[Feature, slice]]:
+def feature_columns(dataset: Dataset) -> Iterator[tuple[Feature, slice]]:
+    """Each feature, and where it lies in x."""
     start = 0
     for feature in dataset.layout.features if dataset.layout else ():
         width = 1 if feature.categories is None else len(feature.categories)

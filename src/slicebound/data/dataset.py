@@ -99,4 +99,4 @@ class Dataset:
     row_identity: Array | None = None
     """For the rows and then the test rows, equal where the files are, if x may hide that."""
     labelings: Callable[[], Iterable[Labeling]] = tuple
-    """One for each column but the target, the text and the group. Dropped columns are included."""
+    """For the columns at both ends of the file, dropped or not, but no target, text or group."""

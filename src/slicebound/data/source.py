@@ -5,11 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from slicebound.data.repeats import Copies
 from slicebound.records import Array, Points
 
 Generators = Sequence[np.random.Generator]
 # Fresh points for each run, where no formula or table gives the test risk exactly.
 TEST_POINTS = 1024
+# The rows that a certificate can count.
+PARTS = ("train", "held_out", "test")
 
 
 class Source(ABC):
@@ -64,9 +67,13 @@ class Source(ABC):
         """The share of copied rows, where only the user's word makes the rows independent."""
         return 0.0
 
-    def copied_share(self, unseen: Points) -> float:
-        """The same for `held_out` or `test_table`, whose rows may copy a training row too."""
-        return 0.0
+    def originals(self, part: str) -> Array | None:
+        """There too, which rows of one of the `PARTS` copy no earlier one and no training row."""
+        return None
+
+    def copies(self, part: str) -> Copies:
+        """What the other rows of that part amount to."""
+        return Copies()
 
     def linear_risk(self, weights: Array) -> Array | None:
         """The exact risk of the matching linear model, for weights (runs, D)."""

@@ -51,7 +51,8 @@ class Inspection:
                 data = part("source", experiment.data, DRAWING)
             if experiment.features:
                 data = front_end.without_pictures(data)
-            self.data_facts = self.table_facts = facts.data_facts(experiment.data, data, prober)
+            probed = self._as_sample(data)
+            self.data_facts = self.table_facts = facts.data_facts(experiment.data, probed, prober)
             unused_text = self._unused_text()
         with self._blaming("features"):
             features = self._encoder(data, prober)
@@ -148,6 +149,14 @@ class Inspection:
                 f"reads {file}, which holds the training rows. Features that were fitted to them "
                 "void every bound; build the encoder without that file",
             )
+
+    def _as_sample(self, data: Part) -> Part:
+        """Where the table is the sample, the probe also looks for rows that are dependent."""
+        asked = self.experiment
+        if not asked.sampling.trains_once:
+            return data
+        counts_table = asked.holdout or asked.training_certificates or not asked.certificate
+        return data.with_options(counts_table=bool(counts_table))
 
     def _encoder(self, data: Part, prober: Prober) -> Part | None:
         if self.experiment.features is None:

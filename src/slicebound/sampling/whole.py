@@ -3,12 +3,13 @@
 That is, on all but the rows that are held out or reserved, and on one row of each group.
 """
 
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 
+from slicebound.data import repeats
 from slicebound.data.finite import Table
-from slicebound.data.repeats import copied_share
 from slicebound.data.source import Generators, Source
 from slicebound.records import Array, Points
 from slicebound.sampling.sampling import Derived, Sampling
@@ -28,6 +29,7 @@ class Whole(Sampling):
 class WholeTable(Derived):
     """The test risk is that of the test set if there is one, and else of the held-out rows."""
 
+    law: Table
     table: Points
 
     def __init__(self, law: Table) -> None:
@@ -42,16 +44,34 @@ class WholeTable(Derived):
         self.test_size = self.tested_on.shape[0] if self.tested_on else 0
 
     def repeated_share(self) -> float:
-        return copied_share(self._clean(self.table[self.rows.used]))
+        used = self.law.identities[self.rows.used]
+        return 1 - len(np.unique(used)) / len(used)
 
-    def copied_share(self, unseen: Points) -> float:
-        return copied_share(self._clean(unseen), self._clean(self.table[self.rows.training]))
+    def originals(self, part: str) -> Array | None:
+        counted = self._identities(part)
+        seen = counted[:0] if part == "train" else self._identities("train")
+        return repeats.originals(counted, seen) if len(counted) else None
 
-    def _clean(self, points: Points) -> Points:
-        """Noise gives copies different labels, and leaves them just as dependent."""
-        law = cast(Table, self.law)
-        clean = law.clean_test_targets if points is self.test_table else law.clean_targets
-        return points if clean is None else Points(points.pool_x, clean, points.rows)
+    def copies(self, part: str) -> repeats.Copies:
+        if (originals := self.originals(part)) is None:
+            return repeats.Copies()
+        verdict = self._judged(self._identities(part), "train") if part == "test" else self._verdict
+        return repeats.Copies(int((~originals).sum()), *verdict)
+
+    @cached_property
+    def _verdict(self) -> tuple[bool, bool]:
+        """The parts of one table are drawn by lot, so all of it shows best what they are like."""
+        return self._judged(self.law.identities[self.rows.used])
+
+    def _judged(self, counted: Array, beside: str | None = None) -> tuple[bool, bool]:
+        seen = self._identities(beside) if beside else counted[:0]
+        return repeats.judge(counted, seen, self.law.examples(), bool(self.classes))
+
+    def _identities(self, part: str) -> Array:
+        law = self.law
+        tested = law.size + law.test_rows if self.test_table else self.rows.training[:0]
+        rows = {"train": self.rows.training, "held_out": self.rows.held_out, "test": tested}
+        return law.identities[rows[part]]
 
     def draw(self, generators: Generators, n: int) -> Points:
         return self.table[np.tile(self.rows.training, (len(generators), 1))]

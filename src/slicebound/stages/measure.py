@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from slicebound.data.source import TEST_POINTS
+from slicebound.data.source import PARTS, TEST_POINTS
 from slicebound.records import Array, Arrays, Points
 from slicebound.stages.problem import Problem
 
@@ -22,6 +22,7 @@ class Trial:
         self.source, self.samples, self.loss = problem.source(projection), samples, problem.loss
         self.model, self.streams, self.runs = problem.model, problem.streams(projection), runs
         self.partners = self.source.partners(self.streams.each("partner", runs), samples)
+        self.originals = {part: self.source.originals(part) for part in PARTS}
 
     def reported(self, weights: Array) -> Arrays:
         """`measure` for the problem's own loss, with weights (runs, D)."""
@@ -33,10 +34,12 @@ class Trial:
 
         Where the test risk counts a run's own rows too, `unseen_risk` (runs,) leaves them out.
         It is NaN for a run that drew every row. `held_out_risk` (runs,) is on held-out rows.
+        Where the table is the sample, `other_losses` (runs, 3) sums the losses on the training,
+        held-out and test rows that are no copies.
         """
-        test_risk, table_losses = exact, None
+        test_risk, table_losses, counted = exact, None, {}
         if exact is None and (test := self.source.test_points(self.samples)):
-            losses = loss(test[0])
+            losses = counted["test"] = loss(test[0])
             test_risk = (losses * test[1]).sum(axis=1)
             table_losses = losses if test[0] is self.source.population else None
         if test_risk is None:
@@ -44,7 +47,8 @@ class Trial:
             test_risk = loss(fresh).mean(axis=1, dtype=np.float64)
         results = {"test_risk": test_risk}
         if self.source.held_out:
-            results["held_out_risk"] = loss(self.source.held_out).mean(axis=1, dtype=np.float64)
+            counted["held_out"] = loss(self.source.held_out)
+            results["held_out_risk"] = counted["held_out"].mean(axis=1, dtype=np.float64)
         if (
             table_losses is not None
             and (unseen := self.source.unseen_rows(self.samples)) is not None
@@ -56,7 +60,16 @@ class Trial:
                 results[name] = np.take_along_axis(table_losses, points.rows, axis=1)
             elif points is not None:
                 results[name] = loss(points)
+        if self.originals["train"] is not None:
+            results["other_losses"] = self._on_originals(counted | {"train": results["train_loss"]})
         return results
+
+    def _on_originals(self, losses: Arrays) -> Array:
+        sums = np.zeros((len(self.runs), len(PARTS)))
+        for place, (part, originals) in enumerate(self.originals.items()):
+            if originals is not None:
+                sums[:, place] = losses[part][:, originals].sum(axis=1, dtype=np.float64)
+        return sums
 
 
 def trials(

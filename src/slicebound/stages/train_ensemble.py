@@ -1,11 +1,12 @@
 """Train one shard of runs for each projection of a block, and score them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from slicebound import registry, seeding
+from slicebound.data.source import PARTS
 from slicebound.records import Array, Arrays, Selection, Settings, diverged
 from slicebound.stages.context import Context
 from slicebound.stages.measure import trials
@@ -84,15 +85,19 @@ def _scored(problem: Problem, projection: int, runs: Array, task: Task, trained:
 
 
 def _facts(problem: Problem) -> Arrays:
-    """What the tables need to know of the data. See `tables.cell.Counted` for the last two."""
+    """What the tables need to know of the data. docs/store.md describes each."""
     source = problem.source(0)
     facts = {
         "constant_risk": np.array([problem.loss.constant_risk(source.targets)]),
         "test_size": np.array([source.test_size], float),
         "repeated_share": np.array([source.repeated_share()]),
     }
-    for name, points in (("held_out", source.held_out), ("test_set", source.test_table)):
+    copies = {part: source.copies(part) for part in PARTS}
+    if source.originals("train") is not None:
+        facts["copies"] = np.array([*map(astuple, copies.values())], np.int64)
+    unseen = (("held_out", "held_out", source.held_out), ("test_set", "test", source.test_table))
+    for name, part, points in unseen:
         if points and not source.population:
-            constant = problem.loss.constant_risk(points.y)
-            facts[name] = np.array([points.shape[0], constant, source.copied_share(points)])
+            size, constant = points.shape[0], problem.loss.constant_risk(points.y)
+            facts[name] = np.array([size, constant, copies[part].count / size])
     return facts

@@ -13,7 +13,7 @@ from slicebound.records import Arrays
 FACTORS = "projection/"
 EXTRAS = "learner/"
 NUMBERS = ("projections", "runs")
-FACTS = ("constant_risk", "test_size", "repeated_share", "held_out", "test_set")
+FACTS = ("constant_risk", "test_size", "repeated_share", "held_out", "test_set", "copies")
 
 
 def of_projection(ensemble: Arrays, projection: int) -> Arrays:

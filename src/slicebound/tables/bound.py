@@ -5,26 +5,33 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slicebound.data.source import PARTS
 from slicebound.records import Array
 from slicebound.tables.cell import Cell, Counted, Predictor, Row
+from slicebound.tables.copies import Formula, Recount, is_repeated, other_value
 from slicebound.tables.information import Bracketed, join_flags
 from slicebound.tables.intervals import Interval, over_projections, standard_errors
 from slicebound.tables.refutation import certificate_is_refuted, mean_is_refuted, widened
 from slicebound.tables.study import loss_named
 
-# Independent draws rarely coincide, so a larger share of copied rows is flagged.
-MOST_REPEATED = 0.1 + 1e-12
 # No event in m trials puts their rate below 3/m, with 95% confidence.
 FEW_ERRORS = 3
+# Only the certificates of a table that is the sample have these.
+COPY_COLUMNS = ("copies", "other_errors", "other_value")
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What a certificate is computed from: the summed loss on some rows, and nats to pay."""
+    """What a certificate is computed from: the summed loss on some rows, and nats to pay.
+
+    `formula` gives its value on other rows, if they are `fewest` or more.
+    """
 
     rows: Counted
     errors: float
+    formula: Formula
     nats: float = 0
+    fewest: int = 1
 
 
 @dataclass(frozen=True)
@@ -62,9 +69,19 @@ def certified(name: str, predictor: Predictor, value: float, evidence: Evidence)
     return replace(risk_bound(name, predictor, Interval(value), "certified"), evidence=evidence)
 
 
-def on_training_rows(cell: Cell, predictor: Predictor, nats: float) -> Evidence:
-    rows = Counted(cell.n, cell.constant_risk, cell.repeated_share)
-    return Evidence(rows, summed(predictor, cell.measured(predictor, "train_risk"), cell.n), nats)
+def on_training_rows(
+    cell: Cell, predictor: Predictor, nats: float, formula: Callable[..., float], fewest: int = 1
+) -> Evidence:
+    """`formula` takes the training risk, the nats, n, δ and G."""
+    terms = cell.study.certificate
+    assert terms is not None
+    return Evidence(
+        Counted("train", cell.n, cell.constant_risk),
+        summed(predictor, cell.measured(predictor, "train_risk"), cell.n),
+        lambda errors, n: formula(errors / n, nats, n, terms.delta, terms.options),
+        nats,
+        fewest,
+    )
 
 
 def summed(predictor: Predictor, risks: Array, size: float) -> float:
@@ -139,11 +156,13 @@ def bound_row(cell: Cell, bound: Bound) -> Row:
         flags.add("vacuous")
     if cell.runs["diverged"].any():
         flags.add("diverged")
-    if rows.repeated_share > MOST_REPEATED:
+    recount = _recount(cell, bound)
+    if is_repeated(cell.copies[bound.evidence.rows.part if bound.evidence else "train"], recount):
         flags.add("repeated_rows")
     if _is_refuted(cell, bound):
         flags.add("refuted")
     row = cell.key(predictor.levels or bound.levels) | _evidence_columns(cell, bound)
+    row |= {name: getattr(recount, name) for name in COPY_COLUMNS} if recount else {}
     return row | {
         "bound": bound.name,
         "estimator": bound.estimate.label if bound.estimate else None,
@@ -159,6 +178,18 @@ def bound_row(cell: Cell, bound: Bound) -> Row:
         "distortion": bound.distortion,
         "flag": join_flags(flags),
     }
+
+
+def _recount(cell: Cell, bound: Bound) -> Recount | None:
+    if (evidence := bound.evidence) is None or not cell.has(bound.predictor, "other_losses"):
+        return None
+    rows, value = evidence.rows, bound.interval.value
+    size, copies = int(rows.size), cell.copies[rows.part].count
+    if not copies:
+        return Recount(size, evidence.errors, value, 0, evidence.errors, value)
+    errors = float(cell.measured(bound.predictor, "other_losses")[0, 0, PARTS.index(rows.part)])
+    other = other_value(evidence.formula, errors, size - copies, evidence.fewest)
+    return Recount(size, evidence.errors, value, copies, errors, other)
 
 
 def _evidence_columns(cell: Cell, bound: Bound) -> Row:

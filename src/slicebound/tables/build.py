@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
-from slicebound.tables.bound import bound_row
+from slicebound.tables.bound import COPY_COLUMNS, bound_row
 from slicebound.tables.cell import Cell, Row
 from slicebound.tables.family import families
 from slicebound.tables.information import information_rows
 from slicebound.tables.risks import projection_rows, risk_rows
 
 KEY = "d n penalty levels"
-WHOLE_NUMBERS = ("d", "n", "levels", "projection", "sample_index", "runs", "diverged", "counted")
+WHOLE_NUMBERS = "d n levels projection sample_index runs diverged counted copies"
 
 
 def bound_rows(cell: Cell) -> Iterator[Row]:
@@ -48,6 +48,7 @@ def build_tables(cells: Iterable[Cell]) -> dict[str, pd.DataFrame]:
             rows[name] += make_rows(cell)
     tables = {}
     for name, (_, columns) in TABLES.items():
-        table = pd.DataFrame(rows[name], columns=f"{KEY} {columns}".split())
-        tables[name] = table.astype({key: "Int64" for key in WHOLE_NUMBERS if key in table})
+        optional = [key for key in COPY_COLUMNS if any(key in row for row in rows[name])]
+        table = pd.DataFrame(rows[name], columns=f"{KEY} {columns}".split() + optional)
+        tables[name] = table.astype({key: "Int64" for key in WHOLE_NUMBERS.split() if key in table})
     return tables

@@ -1,12 +1,14 @@
 """One cell of a sweep (a d, an n and a penalty), gathered from its files."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from slicebound.bounds.population import held_out_factor, held_out_risk, whole_table_mean
+from slicebound.data.repeats import MOST_REPEATED, Copies
+from slicebound.data.source import PARTS
 from slicebound.records import Array, Arrays
-from slicebound.store.layout import FACTS, NUMBERS, concatenated, join_files, prefixed
+from slicebound.store.layout import NUMBERS, concatenated, join_files, prefixed
 from slicebound.tables.runs import by_run
 from slicebound.tables.study import Study, loss_named
 
@@ -45,11 +47,11 @@ class Predictor:
 
 @dataclass(frozen=True)
 class Counted:
-    """The rows that a certificate counts: how many, the best constant's risk, the share copied."""
+    """The rows that a certificate counts: one of the `PARTS`, how many, and their constant risk."""
 
+    part: str
     size: float
     constant_risk: float
-    repeated_share: float
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Cell:
         stored: those of the ensemble's own arrays that a bound family asked for.
         estimates: one set of arrays for each estimator, by its label.
         test_size: how many independent points measured a run's test risk.
-        repeated_share: the share of the rows that copy another, where that matters.
+        copies: those in each of the `PARTS`, which matter only when the table is the sample.
         held_out, test_set: the rows that training never saw, when the table is the sample.
     """
 
@@ -75,7 +77,7 @@ class Cell:
     stored: Arrays
     estimates: dict[str, Arrays]
     test_size: float = 0
-    repeated_share: float = 0
+    copies: dict[str, Copies] = field(default_factory=lambda: dict.fromkeys(PARTS, Copies()))
     held_out: Counted | None = None
     test_set: Counted | None = None
 
@@ -154,13 +156,28 @@ def load_cell(
             label: concatenated([read(name) for name in names])
             for label, names in sorted(files.estimates.items())
         },
-        # Files of the first release hold only the first of these.
-        **{key: _fact(ensemble[key]) for key in FACTS if key in ensemble},
+        **_facts(ensemble),
     )
 
 
-def _fact(numbers: Array) -> Any:
-    return float(numbers[0]) if len(numbers) == 1 else Counted(*numbers.tolist())
+def _facts(ensemble: Arrays) -> dict[str, Any]:
+    """Files of the first release hold only the first of these."""
+    names = ("constant_risk", "test_size")
+    facts: dict[str, Any] = {name: float(ensemble[name][0]) for name in names if name in ensemble}
+    shares = dict.fromkeys(PARTS, 0.0)
+    shares["train"] = shares["held_out"] = ensemble.get("repeated_share", [0])[0]
+    for name, part in (("held_out", "held_out"), ("test_set", "test")):
+        if name in ensemble:
+            size, constant_risk, share = ensemble[name].tolist()
+            facts[name], shares[part] = Counted(part, size, constant_risk), max(shares[part], share)
+    # Files without `copies` tell only their share, so nothing explains them.
+    copies = ensemble.get("copies", [(0, True, one > MOST_REPEATED) for one in shares.values()])
+    return facts | {
+        "copies": {
+            part: Copies(int(count), bool(unexplained), bool(widespread))
+            for part, (count, unexplained, widespread) in zip(PARTS, copies, strict=True)
+        }
+    }
 
 
 def _without_symbols(evaluation: Arrays) -> Arrays:

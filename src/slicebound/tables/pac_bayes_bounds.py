@@ -6,7 +6,7 @@ rows drawn with it.
 
 from collections.abc import Iterator
 
-from slicebound.bounds.pac_bayes import pac_bayes
+from slicebound.bounds.pac_bayes import FEWEST_POINTS, pac_bayes
 from slicebound.store.layout import EXTRAS
 from slicebound.tables.bound import Bound, certified, on_training_rows
 from slicebound.tables.cell import Cell, Predictor
@@ -16,13 +16,10 @@ LOG_RATIO = f"{EXTRAS}log_ratio"
 
 
 def pac_bayes_bounds(cell: Cell) -> Iterator[Bound]:
-    terms, predictor = cell.study.certificate, Predictor("trained", cell.study.loss)
-    assert terms is not None
-    evidence = on_training_rows(
-        cell, predictor, cell.stored[LOG_RATIO][0, 0] + cell.study.side_nats
-    )
-    train = evidence.errors / cell.n
-    value = pac_bayes(train, evidence.nats, cell.n, terms.delta, terms.options)
+    predictor = Predictor("trained", cell.study.loss)
+    nats = cell.stored[LOG_RATIO][0, 0] + cell.study.side_nats
+    evidence = on_training_rows(cell, predictor, nats, pac_bayes, FEWEST_POINTS)
+    train, value = evidence.errors / cell.n, evidence.formula(evidence.errors, cell.n)
     yield certified("pac_bayes", predictor, cell.test_risk_bound(train, value), evidence)
 
 

@@ -45,7 +45,7 @@ def quantized_bounds(cell: Cell) -> Iterator[Bound]:
             )
         if terms := cell.study.certificate:
             value = occam(train[0, 0], lengths[0, 0], cell.n, terms.delta, terms.options)
-            evidence = on_training_rows(cell, predictor, lengths[0, 0])
+            evidence = on_training_rows(cell, predictor, lengths[0, 0], occam)
             yield certified("occam", predictor, cell.test_risk_bound(train[0, 0], value), evidence)
 
 

@@ -13,7 +13,8 @@ def by_run(losses: Arrays, paired: bool = False) -> Arrays:
     """
     train, fresh = losses["train_loss"], losses.get("fresh_loss")
     reduced = {"train_risk": train.mean(axis=-1, dtype=float), "test_risk": losses["test_risk"]}
-    reduced |= {name: losses[name] for name in ("unseen_risk", "held_out_risk") if name in losses}
+    optional = ("unseen_risk", "held_out_risk", "other_losses")
+    reduced |= {name: losses[name] for name in optional if name in losses}
     if fresh is not None and paired:
         total = np.promote_types(train.dtype, np.int64)
         counts = [(a * b).sum(-1, total) for a in (1 - train, train) for b in (1 - fresh, fresh)]

@@ -27,7 +27,7 @@ from slicebound.plan.inspection import Inspection
 from slicebound.records import Settings
 from slicebound.results.export import certificate_files
 from slicebound.results.publish import replace_folder
-from slicebound.results.summary.certificates import why_vacuous
+from slicebound.results.summary.certificates import about_copies, why_vacuous
 from slicebound.store import artifact
 
 CONFIG = "config.yaml"
@@ -135,6 +135,7 @@ def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
     result = [*statement.guarantee(certificate, certificate.flags)]
     if "vacuous" in certificate.flags:
         result.append(why_vacuous(choice.row, certificate.config.model_dump()))
+    result += about_copies(choice.row, certificate.config.model_dump(), not certificate.units)
     tried = choice.plan.experiments
     features = certificate.config.features
     on = f", on the features of {certificate.encoder or features.name}" if features else ""

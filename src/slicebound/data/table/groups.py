@@ -14,6 +14,9 @@ from slicebound.data.validation import quoted
 from slicebound.errors import InputError
 from slicebound.records import Array
 
+# Identifiers stand at one end of a wide table, so only so many columns at each end are labeled.
+OUTER_COLUMNS = 100
+
 
 def column_of(sheet: Sheet, name: str | None, rows: Array) -> Column | None:
     """These `rows` of the column with this folded name, if one is given."""
@@ -55,7 +58,9 @@ def _names(column: Column, notation: Notation) -> list[str]:
 def labelings(left_out: set[str | None], *files: tuple[Sheet, Array]) -> Iterator[Labeling]:
     """The columns that could name groups, in the used rows of the training and the test file."""
     named = [({fold(one.name): one for one in sheet.columns}, rows) for sheet, rows in files]
-    for name in (name for name in named[0][0] if name not in left_out):
+    names = [name for name in named[0][0] if name not in left_out]
+    del names[OUTER_COLUMNS:-OUTER_COLUMNS]
+    for name in names:
         # A dropped column may hold anything, such as lists.
         with suppress(InputError):
             texts = [columns[name].text.take(rows) for columns, rows in named if name in columns]

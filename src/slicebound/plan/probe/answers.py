@@ -10,6 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from slicebound import registry, seeding
+from slicebound.data import dependence
 from slicebound.data.categories import has_categories, unique_share
 from slicebound.data.finite import Table
 from slicebound.data.source import Source
@@ -85,9 +86,14 @@ def _read(request: Request) -> tuple[Source, Settings]:
         return registry.build("source", request.part, 0, TRIAL_ROWS), {}
     if request.kind == "features":
         return encoding.tried(request, TRIAL_ROWS)[0], {}
-    spec = typed_json.decode(prepare_data.Spec, typed_json.encode(request.part))
+    settings = typed_json.encode(request.part)
+    # Only a table that is taken as a sample comes with this.
+    counts_table = settings.pop("counts_table", None)
+    spec = typed_json.decode(prepare_data.Spec, settings)
     dataset = prepare_data.read(spec)
-    reading: Settings = {"notes": [description(dataset)], "warnings": dataset.notes}
+    reading: Settings = {"notes": [description(dataset)], "warnings": [*dataset.notes]}
+    if counts_table is not None:
+        reading["warnings"] += dependence.warnings(dataset, spec.division, counts_table)
     reading |= {"has_categories": has_categories(dataset), "unique_share": unique_share(dataset)}
     law = Table(prepare_data.stored(spec, dataset), spec.division)
     return law, reading | {"groups": len(law.rows.used), "has_test_set": bool(law.test_table)}

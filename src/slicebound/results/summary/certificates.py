@@ -2,14 +2,30 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import fields
 
 import pandas as pd
 
-from slicebound.certificates.conditions import conditions, counted_rows, rounded_up, scope, tries
+from slicebound.certificates.conditions import (
+    conditions,
+    copies_note,
+    counted_rows,
+    rounded_up,
+    scope,
+    tries,
+)
 from slicebound.figures.results import Results, flags_of
 from slicebound.records import Settings
+from slicebound.tables.copies import Recount
 
-__all__ = ["best_certificate", "certificate_notes", "place", "rounded_up", "why_vacuous"]
+__all__ = [
+    "about_copies",
+    "best_certificate",
+    "certificate_notes",
+    "place",
+    "rounded_up",
+    "why_vacuous",
+]
 
 
 def best_certificate(bounds: pd.DataFrame) -> pd.Series | None:
@@ -32,10 +48,21 @@ def certificate_notes(results: Results, variants: Sequence[Settings]) -> Iterato
         yield from _other_kinds(certified[certified["bound"] != best["bound"]], results, variants)
         if "refuted" in flags:
             yield "Another certificate here is refuted, so doubt these conditions for this one too."
-    for _, rows in certified.groupby("bound", sort=False):
+    for bound, rows in certified.groupby("bound", sort=False):
+        lowest = rows.loc[rows["value"].idxmin()]
         if flags_of(rows, "vacuous").all():
-            lowest = rows.loc[rows["value"].idxmin()]
             yield why_vacuous(lowest, variants[lowest["variant"]])
+        shown = lowest if (sound := best_certificate(rows)) is None else sound
+        for note in about_copies(shown, variants[shown["variant"]], results.counts_errors):
+            yield f"For {bound} at {place(shown)}, {note}"
+
+
+def about_copies(row: pd.Series, experiment: Settings, counts_errors: bool) -> Iterator[str]:
+    """A few sentences, if this certified row of bounds.csv counts any copies."""
+    if row.get("copies", 0) > 0:
+        figures = {field.name: row[field.name] for field in fields(Recount)}
+        figures |= {name: int(row[name]) for name in ("counted", "copies")}
+        yield copies_note(Recount(**figures), row["bound"], experiment, counts_errors)
 
 
 def _best(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from slicebound.certificates.conditions import FLAGS
 from slicebound.figures.results import CELL, Results, flags_of
 from slicebound.records import Settings
 from slicebound.results.summary import dimensions
@@ -31,10 +32,7 @@ MEANINGS = {
     "diverged": "some runs ended with non-finite weights; unless quantized, they are always wrong",
     "refuted": "the error on held-out data is above the bound by more than chance explains, so one "
     "of its conditions fails; most often the points are not independent draws from one law",
-    "repeated_rows": "over a tenth of the rows copy another, so they are unlikely to be "
-    "independent draws, and the bound may be false. Remove copies that were made by accident or by "
-    "oversampling. Keep distinct cases that merely look alike, since removing them would change "
-    "the law and make a certificate false; for them the value in bounds.csv holds as it is",
+    "repeated_rows": FLAGS["repeated_rows"],
 }
 
 
