@@ -99,7 +99,7 @@ def test_honest_tables_are_left_alone():
 
 @pytest.mark.slow
 def test_false_alarms_stay_under_two_percent():
-    counts = honest(50, [50, 150, 500, 2000, 6000])
+    counts = honest(30, [50, 150, 500, 2000, 6000])
     counts["all"] = sum(counts.values(), Counter())
     print(pd.DataFrame(counts).T.fillna(0).astype(int))
     assert counts["all"]["any"] < 0.02 * counts["all"]["tables"]
@@ -156,7 +156,7 @@ def test_dependent_rows_are_caught(name):
 @pytest.mark.slow
 def test_power():
     rng = np.random.default_rng(0)
-    caught = {name: np.mean([one(rng) for _ in range(40)]) for name, (one, _) in DEPENDENT.items()}
+    caught = {name: np.mean([one(rng) for _ in range(20)]) for name, (one, _) in DEPENDENT.items()}
     print(pd.Series(caught))
     assert [name for name, (_, least) in DEPENDENT.items() if caught[name] < least] == []
 

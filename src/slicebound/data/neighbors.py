@@ -84,10 +84,8 @@ def _is_sorted(values: Array, runs: Array, steps: Array) -> bool:
     """Within each run the values rise, or fall, or mostly repeat and never come back."""
     if (steps >= 0).all() or (steps <= 0).all():
         return True
-    changes = np.count_nonzero(steps)
-    return (
-        2 * changes <= len(steps) and len(np.unique(runs + 1j * values)) == runs[-1] + 1 + changes
-    )
+    changes, kinds = np.count_nonzero(steps), len(np.unique(runs + 1j * values))
+    return bool(2 * changes <= len(steps) and kinds == runs[-1] + 1 + changes)
 
 
 def _without(sketch: Sketch, keys: Array, anchors: Array, lag: int) -> Sketch:

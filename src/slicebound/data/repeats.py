@@ -113,6 +113,7 @@ def _near_misses(points: Points, labeled: bool) -> tuple[Array, Array]:
     """
     x = points.x.reshape(*points.shape, -1).astype(np.float32, copy=False) + np.float32(0)
     weights = seeding.generator(0, "row keys").integers(2**64, size=x.shape[1] + 1, dtype=np.uint64)
+    weights |= np.uint64(1)
     keys = _keys(x, weights[:-1])
     # A number to predict is one more column, unless the inputs all but determine it.
     if not labeled and len(np.unique(keys)) < DETERMINED * len(x):
@@ -143,7 +144,7 @@ def _near_misses(points: Points, labeled: bool) -> tuple[Array, Array]:
 
 
 def _keys(x: Array, weights: Array) -> Array:
-    return np.einsum("ij,j->i", x.view(np.uint32), weights | 1, dtype=np.uint64)
+    return np.einsum("ij,j->i", x.view(np.uint32), weights, dtype=np.uint64)
 
 
 def _blocks(x: Array) -> Iterator[slice]:

@@ -64,5 +64,5 @@ class Columns:
 
 def _ranks(values: Array) -> Array:
     ordered = np.sort(values)
-    below, through = (np.searchsorted(ordered, values, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    below, through = (np.searchsorted(ordered, values, side) for side in ("left", "right"))
     return (below + through) / (2 * len(values))
