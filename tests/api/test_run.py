@@ -169,7 +169,7 @@ def test_earlier_results_are_never_loaded_as_the_latest(computed):
     assert by_name == {"e": after, "e_before": before}
     assert before != after
     assert loaded.folders["e"] == Path("results/e").resolve()
-    assert loaded.summary.count("== e ==") == loaded.summary.count("== e_before ==") == 1
+    assert loaded.summary.count("e: a model") - 1 == loaded.summary.count("e_before: a model") == 1
 
 
 def test_released_results_load(project):

@@ -48,7 +48,7 @@ def test_chance_copies_are_counted_and_not_flagged(monkeypatch, kind):
     checked = slicebound.check(FOLDER, "rows.csv")
     assert checked.flags == []
     assert f"{copied.sum()} of the {len(counted)} " in checked.notes[0]
-    assert checked.notes[0] in summary().replace("held- out", "held-out")
+    assert checked.notes[0] in summary()
 
 
 def test_the_summary_and_check_name_the_group(monkeypatch, capsys):

@@ -42,8 +42,8 @@ def test_holdout_counts_the_errors_of_the_exported_model(project, monkeypatch):
     assert row.iloc[0][["n", "counted", "errors", "flag"]].tolist() == [180, 120, errors, ""]
     value = beta.isf(0.05 / 3, errors + 1, 120 - errors)
     assert row["value"].item() == record()["value"] == pytest.approx(value)
-    assert f"at most {math.ceil(value * 1e4) / 1e4:.4f} with probability" in summary()
-    assert f"training error of {mistakes[rows.training].mean():.4f}" in summary()
+    assert f"at most {math.ceil(value * 1e4) / 1e4:.2%}. That model" in summary()
+    assert f"training error of {mistakes[rows.training].mean():.2%}" in summary()
     assert "It takes the classes as known" in summary()
 
 
@@ -120,7 +120,7 @@ def test_a_test_set_of_another_law_refutes_the_holdout_and_not_itself(project, m
     test.assign(mass=test["mass"] + 90).to_csv("test.csv", index=False)
     rows = run(monkeypatch, {"test_path": "test.csv"})
     assert rows["flag"].to_dict() == {"holdout": "refuted", "holdout_test": ""}
-    assert "under the test set's own law" in summary()
+    assert "the population that the test rows come from" in summary()
 
 
 def test_the_summary_says_why_a_certificate_is_vacuous(project, monkeypatch):
@@ -129,7 +129,7 @@ def test_the_summary_says_why_a_certificate_is_vacuous(project, monkeypatch):
     run(monkeypatch, {"reserve": 0.2}, **costly)
     assert "occam is vacuous" in summary()
     assert "nats, too many for so few rows" in summary()
-    assert "by holdout" in summary()
+    assert "This is the holdout certificate" in summary()
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ def test_every_way_of_stopping_leaves_no_process_and_the_run_goes_on_later(proje
     done = run(HELD)
     assert done.returncode == 0
     assert done.stderr.startswith("Running 5 jobs, reusing 2 stored files: about ")
-    assert done.stdout.strip().startswith("== e ==")
+    assert done.stdout.strip().startswith("e: a model trained")
     assert "Finished jobid" in Path("logs/snakemake.log").read_text()
 
 

@@ -41,8 +41,8 @@ def test_copied_rows_are_flagged_and_never_called_the_best(project, monkeypatch,
     assert bounds.loc["occam", "flag"] == flag
     assert "No certificate stands" in summary()
     assert "[repeated_rows] codebook, occam" in summary()
-    assert "Best certificate" not in summary()
-    assert "lowest risk bound" not in summary()
+    assert "With probability" not in summary()
+    assert "is at most" not in summary()
 
 
 def test_each_kind_of_certificate_is_printed_with_its_own_value(project, monkeypatch):
@@ -53,8 +53,9 @@ def test_each_kind_of_certificate_is_printed_with_its_own_value(project, monkeyp
     certified = bounds[bounds["guarantee"] == "certified"].set_index("bound")["value"]
     (best, lower), (other, higher) = certified.sort_values().items()
     assert {best, other} == {"occam", "holdout"}
-    assert f"at most {rounded_up(lower)} with probability 1 - 0.05, by {best}," in summary()
-    assert f"Beside it, {other} gives at most {rounded_up(higher)} at" in summary()
+    assert f"at most {float(rounded_up(lower)):.2%}. That" in summary().split(f"the {best} cert")[0]
+    assert f"{float(rounded_up(higher)):.2%}. That" in summary().split(f"the {best} cert")[1]
+    assert f"This is the {other} certificate" in summary()
 
 
 def test_label_noise_does_not_hide_copies(project, monkeypatch):
@@ -71,7 +72,7 @@ def test_copies_do_not_matter_where_the_table_is_the_population(project, monkeyp
     sizes = {"n": 400, "num_projections": 1, "runs_per_projection": 2, "estimators": []}
     bounds = run_here(config(CERTIFIED | sizes, data=data), monkeypatch)["bounds"]
     assert bounds.set_index("bound").loc["occam", "flag"] == ""
-    assert "says nothing of other data. It also needs options = 1 to count" in summary()
+    assert "says nothing of other data. It pays for 1 try" in summary()
 
 
 def test_a_sampler_that_draws_a_new_problem_is_refused(project):
@@ -79,7 +80,7 @@ def test_a_sampler_that_draws_a_new_problem_is_refused(project):
         "def f(rng, n):\n    x = rng.standard_normal((n, 4))\n"
         "    return x, x @ rng.standard_normal(4) > 0\n"
     )
-    with pytest.raises(InputError, match="not independent draws from one law"):
+    with pytest.raises(InputError, match="not independent of one another"):
         plan_of(config(data={"name": "custom", "factory": "s.py:f"}))
 
 

@@ -148,7 +148,7 @@ def test_finished_experiments_are_published_though_another_fails(stored):
         output = invoke(raw, "--keep-going", status=1)
         assert ("export_report" in rules(output)) == own_job
         assert table_bytes("results/good") == table_bytes("results/e")
-        assert "== good ==" in output
+        assert "good: a model trained" in output
         assert "The experiment bad did not finish." in output
         assert not Path("results/bad").exists()
         shutil.rmtree("results/good")

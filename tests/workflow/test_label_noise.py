@@ -49,7 +49,7 @@ def test_random_labels_are_learned_and_leave_unseen_rows_at_chance(project, monk
     assert risks["unseen_risk"] == pytest.approx(unseen)
     assert risks["unseen_risk"] == pytest.approx(2 / 3, abs=4 * np.sqrt(2 / 9 / 178))
     assert risks["test_risk"] < 0.5
-    assert "on unseen rows" in " ".join(Path("results/e/summary.txt").read_text().split())
+    assert "On unseen rows" in " ".join(Path("results/e/summary.txt").read_text().split())
 
 
 def test_the_test_set_is_corrupted_too_and_each_seed_anew(project, monkeypatch):

@@ -196,7 +196,7 @@ def test_a_certified_network_decodes_from_its_symbols_and_seed(run):
     certificate = one(result["bounds"], bound="occam")
     assert certificate["value"] == pytest.approx(kl_upper(error, (length + np.log(200)) / 1797))
     assert (certificate["guarantee"], certificate["flag"]) == ("certified", "")
-    assert "probability 1 - 0.05" in summary()
+    assert "probability at least 95%" in summary()
     assert "the true error, if the rows are independent" in summary()
 
 

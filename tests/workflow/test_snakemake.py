@@ -22,7 +22,7 @@ def test_edits_recompute_only_what_changed_and_equal_a_fresh_run(project, monkey
     folder = project / "a b"
     output = snakemake(folder, config())
     assert [ran(output)[rule] for rule in COSTLY] == [1, 1, 1]
-    assert "Tables and figures: results/e/" in output
+    assert "summary.txt: results/e/" in output
     assert [path.parent.name for path in folder.glob("results/*/manifest.json")] == ["e"]
     for name in ("bound_vs_d", "bound_vs_n", "accuracy", "information", "all_bounds", "choose_d"):
         assert (folder / f"results/e/{name}.png").read_bytes().startswith(b"\x89PNG")

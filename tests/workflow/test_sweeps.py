@@ -75,7 +75,7 @@ def test_certificates_pay_for_the_whole_sweep_and_the_best_is_exported():
     assert (record["value"], record["options"]) == (pytest.approx(trained), 2)
     assert record["experiment"]["train"]["learning_rate"] == 0.1
     summary = " ".join(Path("results/e/summary.txt").read_text().split())
-    assert "run 0 at train.learning_rate = 0.1, d = 10" in summary
+    assert "the model at train.learning_rate = 0.1, d = 10" in summary
 
 
 @pytest.mark.slow

@@ -33,14 +33,14 @@ def counted_rows(bound: str, experiment: Settings) -> str:
 def scope(bound: str, experiment: Settings, counts_errors: bool) -> str:
     """What is bounded, and on which condition, as the end of a sentence."""
     data, rows = experiment["data"], counted_rows(bound, experiment)
-    text = "the error on fresh points, if these and the sample are independent draws from one law"
+    text = "the error on fresh points, if all points are drawn independently from one population"
     if rows == "test":
         text = (
-            "the true error under the test set's own law, if its rows are independent draws from "
-            "that law, and independent of the training rows"
+            "the true error in the population that the test rows come from, if they were drawn "
+            "from it independently of one another and of the training rows"
         )
     elif rows == "held-out":
-        text = "the true error, if the rows are independent draws from one law"
+        text = "the true error, if the rows are independent draws from one population"
     elif "standardize" in data:
         text = SAMPLINGS[data["sampling"]].scope
     if data.get("group"):
@@ -85,8 +85,9 @@ def tries(bound: str, experiment: Settings) -> int:
 def conditions(bound: str, experiment: Settings) -> Iterator[str]:
     """Whole sentences, on all that narrows the `scope` or must be taken on trust."""
     kind, data = kind_named(bound), experiment["data"]
+    count = tries(bound, experiment)
     yield (
-        f"It also needs {kind.options_key} = {tries(bound, experiment):,} to count {kind.tries}, "
+        f"It pays for {count:,} {'try' if count == 1 else 'tries'}, which must cover {kind.tries}, "
         "other seeds included."
     )
     yield from kind.trusted

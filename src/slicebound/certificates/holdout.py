@@ -12,6 +12,6 @@ def value(certificate: Certificate) -> float:
 
 KIND = Kind(
     value,
-    tries="every model that might have been scored on the counted rows",
-    trusted=("Beyond choosing among those, the counted rows must have had no part in any model.",),
+    tries="every model that might have been scored on these rows",
+    trusted=("Beyond that choice, the rows that it scores must have had no part in any model.",),
 )

@@ -40,4 +40,4 @@ def unverified(certificate: Certificate) -> Iterator[str]:
     if certificate.encoder:
         yield f"The folder's encoder is an unchanged copy of {quoted(certificate.encoder)}."
     if certificate.config.model.name == "custom":
-        yield "The model's own code and files were made without the counted rows."
+        yield "The model's own code and files were made without the rows that it is scored on."

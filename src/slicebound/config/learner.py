@@ -273,7 +273,10 @@ class Train(Section):
     @model_validator(mode="after")
     def _posterior_stands_alone(self) -> Self:
         conflicts = {
-            "penalty": (self.penalty, "leaves the subspace, and a posterior is a law on it"),
+            "penalty": (
+                self.penalty,
+                "leaves the subspace, and a posterior draws weights within it",
+            ),
             "quantizer": (
                 self.quantizer,
                 "ends on a grid, and a posterior with a Gaussian draw (quantize can round that)",

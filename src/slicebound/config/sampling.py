@@ -37,8 +37,8 @@ SAMPLINGS = {
         "the error over this table's rows, and says nothing of other data"
     ),
     "all": SamplingRules(
-        "the true error, if the rows are independent draws from one law, and neither the model "
-        "nor the scaling was chosen by looking at them",
+        "the true error, if the rows are independent draws from one population, and neither the "
+        "model nor the scaling was chosen by looking at them",
         _takes_all_rows,
         trains_once=True,
     ),

@@ -31,6 +31,7 @@ class PlannedVariant:
         size, input_shape, classes: the model's size D, and what it takes and gives.
         certificates: the names of the certified bounds.
         exact: the labels of the estimators that are formulas.
+        rows: how many the data has, if it is a table.
     """
 
     values: dict[str, str]
@@ -43,6 +44,7 @@ class PlannedVariant:
     certificates: list[str]
     loss: str
     exact: list[str]
+    rows: int | None = None
 
     @property
     def part(self) -> TablePart:
@@ -94,6 +96,7 @@ class VariantPlanner:
             found.certificates,
             study.loss,
             study.exact,
+            study.rows,
         )
 
     def _source(self, builder: Builder) -> Part:

@@ -79,7 +79,10 @@ def publish(plan: Plan, name: str, folder: Path) -> Summary:
     warnings += _set_aside(folder)
     results = Results.joined([one.part for one in experiment.variants], stored.__getitem__)
     settings = [one.settings for one in experiment.variants]
-    summary = summarize(name, settings, results, warnings, folder, experiment.notes)
+    rows = (
+        experiment.variants[0].rows if len({one.rows for one in experiment.variants}) == 1 else None
+    )
+    summary = summarize(name, settings, results, warnings, folder, experiment.notes, rows)
     certificate: dict[str, bytes | Path] = {}
     if (best := best_certificate(results.bounds)) is not None:
         made = certificate_files(plan, name, best)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -39,7 +40,12 @@ class Published:
         return cls(manifest.name, manifest, tables, summary)
 
     def called(self, name: str) -> "Published":
-        summary = self.summary.replace(f"== {self.name} ==", f"== {name} ==", 1)
+        summary = re.sub(
+            rf"(?m)^(== )?{re.escape(self.name)}(?=:| ==)",
+            lambda at: (at[1] or "") + name,
+            self.summary,
+            count=1,
+        )
         return replace(self, name=name, summary=summary)
 
     def parts(self) -> list[tuple[TablePart, Arrays]]:

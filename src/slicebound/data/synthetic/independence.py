@@ -28,7 +28,7 @@ def check_independence(source: Source) -> None:
     if calls_differ(points.x, points.y, rng) or calls_clump(points.x, rng):
         raise InputError(
             "Points from one call of the sampler are more alike than points from different calls, "
-            "so they are not independent draws from one law, and no bound would hold. Fix the "
+            "so they are not independent of one another, and no bound would hold. Fix the "
             "problem (its centers, weights or labeling rule) outside the function, with a seed of "
             "its own, and draw each point on its own, with no copies."
         )

@@ -18,15 +18,6 @@ from slicebound.figures.results import Results, flags_of
 from slicebound.records import Settings
 from slicebound.tables.copies import Recount
 
-__all__ = [
-    "about_copies",
-    "best_certificate",
-    "certificate_notes",
-    "place",
-    "rounded_up",
-    "why_vacuous",
-]
-
 
 def best_certificate(bounds: pd.DataFrame) -> pd.Series | None:
     """The lowest certified row without a flag."""
@@ -35,26 +26,40 @@ def best_certificate(bounds: pd.DataFrame) -> pd.Series | None:
 
 
 def certificate_notes(results: Results, variants: Sequence[Settings]) -> Iterator[str]:
-    """`variants` are the settings of each combination of the sweep."""
+    """The best certificate, or why there is none. `variants` are the settings of the sweep."""
     certified = results.bounds[results.bounds["guarantee"] == "certified"]
-    if certified.empty:
-        return
-    flags = ", ".join(sorted({*";".join(certified["flag"]).split(";")} - {""}))
-    if (best := best_certificate(certified)) is None:
-        yield f"No certificate stands: every one is flagged ({flags}), as explained below."
-    else:
-        kinds = certified["bound"][certified["variant"] == best["variant"]].unique()
-        yield from _best(best, [*kinds], results.counts_errors, variants[best["variant"]])
-        yield from _other_kinds(certified[certified["bound"] != best["bound"]], results, variants)
-        if "refuted" in flags:
+    if (best := best_certificate(certified)) is not None:
+        yield _stated(best, results, variants[best["variant"]])
+        if flags_of(certified, "refuted").any():
             yield "Another certificate here is refuted, so doubt these conditions for this one too."
-    for bound, rows in certified.groupby("bound", sort=False):
-        lowest = rows.loc[rows["value"].idxmin()]
-        if flags_of(rows, "vacuous").all():
-            yield why_vacuous(lowest, variants[lowest["variant"]])
-        shown = lowest if (sound := best_certificate(rows)) is None else sound
-        for note in about_copies(shown, variants[shown["variant"]], results.counts_errors):
-            yield f"For {bound} at {place(shown)}, {note}"
+    elif len(certified):
+        flags = ", ".join(sorted({*";".join(certified["flag"]).split(";")}))
+        yield f"No certificate stands: every one is flagged ({flags})."
+        best = certified.loc[certified["value"].idxmin()]
+        if flags_of(certified[certified["bound"] == best["bound"]], "vacuous").all():
+            yield why_vacuous(best, variants[best["variant"]])
+    if best is not None:
+        yield from about_copies(best, variants[best["variant"]], results.counts_errors)
+
+
+def other_certificates(results: Results, variants: Sequence[Settings]) -> Iterator[str]:
+    """Each kind answers another question, such as what the training rows alone can prove."""
+    certified = results.bounds[results.bounds["guarantee"] == "certified"]
+    if certified["bound"].nunique() < 2:
+        return
+    first = best_certificate(certified)
+    first = certified.loc[certified["value"].idxmin()] if first is None else first
+    kinds = " and ".join(certified["bound"][certified["variant"] == first["variant"]].unique())
+    yield f"{kinds} share the chance of being wrong equally, so the lowest may be quoted."
+    for _, rows in certified[certified["bound"] != first["bound"]].groupby("bound", sort=False):
+        if (best := best_certificate(rows)) is not None:
+            yield _stated(best, results, variants[best["variant"]])
+        else:
+            best = rows.loc[rows["value"].idxmin()]
+            if flags_of(rows, "vacuous").all():
+                yield why_vacuous(best, variants[best["variant"]])
+        for note in about_copies(best, variants[best["variant"]], results.counts_errors):
+            yield f"For {best['bound']}, {note}"
 
 
 def about_copies(row: pd.Series, experiment: Settings, counts_errors: bool) -> Iterator[str]:
@@ -65,39 +70,24 @@ def about_copies(row: pd.Series, experiment: Settings, counts_errors: bool) -> I
         yield copies_note(Recount(**figures), row["bound"], experiment, counts_errors)
 
 
-def _best(
-    best: pd.Series, kinds: list[str], counts_errors: bool, experiment: Settings
-) -> Iterator[str]:
-    bound, delta = best["bound"], experiment["certificate"]["delta"]
-    yield (
-        f"Best certificate: at most {rounded_up(best['value'])} with probability 1 - {delta:g}, "
-        f"by {bound}, for projection 0, run 0 at {place(best)}, n = {best['n']}. It bounds "
-        f"{scope(bound, experiment, counts_errors)}. {' '.join(conditions(bound, experiment))}"
-    )
+def _stated(row: pd.Series, results: Results, experiment: Settings) -> str:
+    bound, counts_errors = row["bound"], results.counts_errors
     measure, rows = "error" if counts_errors else "loss", counted_rows(bound, experiment)
-    mean = best["errors"] / best["counted"]
-    unseen = f", and {mean:.4f} on the {best['counted']:,.0f} {rows} rows" * (rows != "training")
-    yield (
-        f"The certified network itself, the {best['predictor']} one, has a training {measure} of "
-        f"{best['own_train_risk']:.4f}{unseen}."
-    )
-    if len(kinds) > 1:
-        yield f"{' and '.join(kinds)} share that {delta:g} equally, so the lowest may be quoted."
 
+    def figure(value: float) -> str:
+        return f"{value:.2%}" if counts_errors else f"{value:.4f}"
 
-def _other_kinds(
-    others: pd.DataFrame, results: Results, variants: Sequence[Settings]
-) -> Iterator[str]:
-    """Each answers another question, such as what the training rows alone can prove."""
-    for bound, rows in others.groupby("bound", sort=False):
-        if (best := best_certificate(rows)) is not None:
-            experiment = variants[best["variant"]]
-            yield (
-                f"Beside it, {bound} gives at most {rounded_up(best['value'])} at {place(best)}, "
-                f"from the {counted_rows(bound, experiment)} rows. It bounds "
-                f"{scope(bound, experiment, results.counts_errors)}. "
-                + " ".join(conditions(bound, experiment))
-            )
+    first = "first " * (experiment["num_projections"] * experiment["runs_per_projection"] > 1)
+    measured = f"a training {measure} of {figure(row['own_train_risk'])}"
+    if rows != "training":
+        mean = figure(row["errors"] / row["counted"])
+        measured += f", and {mean} on the {row['counted']:,.0f} {rows} rows"
+    return (
+        f"With probability at least {100 * (1 - experiment['certificate']['delta']):.12g}%, the "
+        f"{measure} of the {first}model at {place(row)}, n = {row['n']} is at most "
+        f"{figure(float(rounded_up(row['value'])))}. That model has {measured}. This is the "
+        f"{bound} certificate. It bounds {scope(bound, experiment, counts_errors)}. "
+    ) + " ".join(conditions(bound, experiment))
 
 
 def why_vacuous(row: pd.Series, experiment: Settings) -> str:

@@ -1,11 +1,10 @@
-"""Choosing d: the intrinsic dimension d90, and best values at the edge of the grid."""
+"""Choosing d: the intrinsic dimension d90."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 
 from slicebound.figures.results import Results
-from slicebound.results.summary.certificates import best_certificate, place
 from slicebound.tables.information import ROUNDING
 from slicebound.tables.joined import as_cell
 
@@ -58,8 +57,8 @@ def described(dimensions: pd.DataFrame) -> Iterator[str]:
         penalty = f"penalty = {row['penalty']:.10g}" * pd.notna(row["penalty"])
         where = ", ".join(filter(None, [f"n = {row['n']}", penalty, row["setting"]]))
         full = (
-            f"the full model's {row['full_accuracy']:.1%} on {row['rows']}, with D = "
-            f"{row['full_d']}"
+            f"the full model's {row['full_accuracy']:.1%} on {row['rows']}, with all "
+            f"{row['full_d']:,} weights"
         )
         if row["d90"] == row["full_d"]:
             yield f"d90 at {where}: no smaller d that was tried reaches {SHARE:.0%} of {full}."
@@ -70,24 +69,6 @@ def described(dimensions: pd.DataFrame) -> Iterator[str]:
         elif pd.isna(row["d_below"]) and row["d90"] > 1:
             remark = " It is the smallest d that was tried, so the true d90 may be smaller."
         yield (
-            f"d90 = {row['d90']} at {where}: its accuracy of {row['accuracy']:.1%} reaches "
-            f"{SHARE:.0%} of {full}.{remark}"
+            f"d90 = {row['d90']} at {where}: that is the smallest d whose accuracy, "
+            f"{row['accuracy']:.1%}, reaches {SHARE:.0%} of {full}.{remark}"
         )
-
-
-def at_the_edge(results: Results, best: list[pd.Series]) -> Iterator[str]:
-    """A warning for each end of the grid with one of these `best` rows, or the best certificate."""
-    certificate = best_certificate(results.bounds)
-    ends: dict[str, list[str]] = {"smallest": [], "largest": []}
-    for row in best if certificate is None else [certificate, *best]:
-        tried = results.risks["d"][results.risks["variant"] == row["variant"]]
-        if tried.nunique() > 1:
-            where = f"{place(row)}, n = {row['n']}"
-            ends["smallest"] += [where] * bool(1 < row["d"] == tried.min())
-            ends["largest"] += [where] * bool(row["size"] > row["d"] == tried.max())
-    for (end, places), beyond in zip(ends.items(), ("smaller", "larger"), strict=True):
-        if places:
-            yield (
-                f"Warning: the best bound lies at the edge of the grid, at the {end} d "
-                f"({'; '.join(dict.fromkeys(places))}). A {beyond} d may do better."
-            )

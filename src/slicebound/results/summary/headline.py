@@ -1,54 +1,87 @@
-"""The sentences that open a summary: the best of the bounds that rest on no estimate."""
+"""The sentences below a summary's table: the lowest guarantee, and one next step."""
 
 from collections.abc import Iterator, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR
 
+import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from slicebound.figures.results import CELL, Results
 from slicebound.records import Settings
-from slicebound.results.summary.certificates import place, rounded_up
+from slicebound.results.summary.standings import Standings
+from slicebound.tables.information import ROUNDING
 
-QUANTITIES = {"risk": "test risk", "gap": "gap"}
-
-
-def best_valid(results: Results, variants: Sequence[Settings]) -> Iterator[str]:
-    """The lowest unflagged `analytic` row for each quantity. Certificates have their own text."""
-    bounds = results.bounds
-    valid = bounds[(bounds["guarantee"] == "analytic") & (bounds["flag"] == "")]
-    valid = valid[(valid["loss"] == results.loss) & (valid["side"] != "lower")]
-    drawn = []
-    for quantity, name in QUANTITIES.items():
-        rows = valid[valid["quantity"] == quantity]
-        if len(rows):
-            best = rows.loc[rows["value"].idxmin()]
-            # A model that has learned nothing has a small gap too.
-            trained = _training_risk(results, best) if quantity == "gap" else ""
-            yield f"Best valid bound on the expected {name}: {_described(best)}{trained}."
-            drawn.append(bool(variants[best["variant"]].get("train", {}).get("posterior")))
-    if any(drawn):
-        which = "This" if all(drawn) else f"The {'first' if drawn[0] else 'second'}"
-        about = "networks drawn from a learned posterior, not about ordinary training"
-        yield f"{which} is about {about}."
+# With fewer runs than this for each subspace, their scatter is itself too uncertain to go by.
+FEWEST_RUNS = 30
 
 
-def _training_risk(results: Results, bound: pd.Series) -> str:
-    own = results.risks_of(bound["predictor"], bound["loss"])
-    for key in ("variant", *CELL, "levels"):
-        own = own[(own[key] == bound[key]) | own[key].isna()]
-    risk = own["train_risk"].iloc[0]
-    is_empty = results.bounded and risk + bound["value"] >= 1
-    remark = ", so that it says nothing of the test risk" * bool(is_empty)
-    return f", where the training risk is {risk:.4f}{remark}"
+def widening(values: int, projections: int) -> float:
+    """By how much each of several 95% intervals must grow, so that all hold together.
+
+    It is Bonferroni's correction to Student's interval over the projections, t(1 − 0.025/values)
+    over t(0.975). An interval that came from the runs needs less.
+    """
+    freedom = projections - 1 or FEWEST_RUNS - 1
+    return float(stdtrit(freedom, 1 - 0.025 / values) / stdtrit(freedom, 0.975))
 
 
-def _described(row: pd.Series) -> str:
-    about = [row["bound"], row["estimator"]]
-    about += [f"{row['predictor']} model"] * (row["predictor"] != "trained")
-    interval = ""
-    if row["ci_low"] < row["ci_high"]:
-        low = Context(3, ROUND_FLOOR).create_decimal(str(row["ci_low"]))
-        high = Context(3, ROUND_CEILING).create_decimal(str(row["ci_high"]))
-        interval = f"; 95% interval {low:g} to {high:g}"
-    where = f"{place(row)}, n = {row['n']}"
-    return f"{rounded_up(row['value'])} at {where} ({', '.join(filter(None, about))}{interval})"
+def lowest_guarantee(standings: Standings, variants: Sequence[Settings]) -> Iterator[str]:
+    """The lowest of several noisy values tends to be too low, so its interval pays for them all."""
+    valid = standings.bounds[standings.bounds["guarantee"] == "analytic"]
+    if valid.empty:
+        return
+    best, figure = valid.loc[valid["value"].idxmin()], standings.figure
+    settings, interval = variants[best["variant"]], ""
+    is_exact = valid["ci_high"] - valid["ci_low"] <= ROUNDING
+    if not is_exact[best.name]:
+        few = settings["runs_per_projection"] < FEWEST_RUNS
+        if few or np.isnan(best["ci_high"]):
+            yield (
+                'The "guaranteed" figures are themselves measured, on too few models to say how '
+                "far they are off, so do not quote them."
+            )
+            if settings["data"]["sampling"] != "all":
+                key = "runs_per_projection" if few else "num_projections"
+                yield f"To train more models, raise `{key}`{f' to {FEWEST_RUNS} or more' * few}."
+            return
+        noisy = valid[~is_exact]
+        factor = widening(len(noisy), _projections(standings, best, settings))
+        half = factor * (best["ci_high"] - best["value"])
+        low = figure(max(0, best["value"] - half), ROUND_FLOOR)
+        high = min(best["value"] + half, 1 if standings.results.bounded else np.inf)
+        among = "settings" if noisy["row"].is_unique else "bounds"
+        allowing = f", allowing for {len(noisy)} {among}" * (len(noisy) > 1)
+        interval = f" ({low} to {figure(high, ROUND_CEILING)}{allowing})".replace("%", "")
+    yield (
+        f"Averaged over training sets, the {standings.subject} at {standings.place(best)} is at "
+        f"most {figure(best['value'], ROUND_CEILING)}{interval}."
+    )
+
+
+def _projections(standings: Standings, bound: pd.Series, settings: Settings) -> int:
+    """An estimator may use fewer subspaces than were trained."""
+    information = standings.results.information
+    own = (information["estimator"] == bound["estimator"]) & (
+        information["variant"] == bound["variant"]
+    )
+    return information["projection"][own].nunique() or settings["num_projections"]
+
+
+def next_step(standings: Standings) -> Iterator[str]:
+    """The best setting is that of the surest kind of bound, or else of the lowest test risk."""
+    offers = [standings.shown(kind) for kind in ("certified", "analytic")]
+    best = next((rows.iloc[0] for rows in offers if len(rows)), None)
+    measured = standings.risks.dropna(subset="test_risk")
+    if best is None and len(measured):
+        best = measured.loc[measured["test_risk"].idxmin()]
+        yield (
+            f"Nothing is guaranteed here. The lowest test {standings.measure} is "
+            f"{standings.figure(best['test_risk'])}, at {standings.place(best)}."
+        )
+    # A small gap is no reason for a d at which the model learns less.
+    if best is not None and standings.results.bounded:
+        tried = standings.risks["d"][standings.risks["variant"] == best["variant"]]
+        if tried.nunique() > 1 and best["size"] > best["d"] == tried.max():
+            yield "A larger d may do better."
+        elif tried.nunique() > 1 and 1 < best["d"] == tried.min():
+            yield "A smaller d may do better."

@@ -1,27 +1,26 @@
 """Lay out summaries: whole for a file, and shortened to fit on a screen."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 SUMMARY = "summary.txt"
 WIDTH = 100
 MOST_ROWS = 24
-SCREEN_LINES = 45
+SCREEN_LINES = 50
 
 
 @dataclass(frozen=True)
 class Summary:
-    """What is said of one experiment. Every list but `table` holds whole sentences.
+    """What is said of one experiment. Every list but the two tables holds whole sentences.
 
     Attributes:
-        lead: what is guaranteed, with its conditions.
-        table: a line of headings, and one line for each cell.
-        legend: which of the table's columns are guarantees. It is shown wherever the table is.
-        details: what a screen can do without.
-        answers: the best settings, which matter more than the table's last rows.
-        d90: one for each full model. A screen has them if it can also hold the table.
-        cautions: flags and warnings.
+        title: what was trained, on what, and how often.
+        table: a line of headings, and one line for each setting.
+        lead: what is guaranteed, with its conditions, and one next step.
+        legend: what the table's columns mean. It is shown wherever the table is.
+        cautions: what makes a figure on the screen doubtful, and warnings.
+        details, gaps: what a screen can do without, and a table of the bounds on the gap.
         closing: lines that name folders, and so are not wrapped.
     """
 
@@ -33,32 +32,22 @@ class Summary:
     details: list[str]
     cautions: list[str]
     closing: list[str] = field(default_factory=list)
-    answers: list[str] = field(default_factory=list)
-    d90: list[str] = field(default_factory=list)
+    title: str = ""
+    gaps: list[str] = field(default_factory=list)
 
-    def whole(self, rows: int | None = None) -> list[str]:
-        notes = _wrapped([*self.legend, *self.details, *self.d90, *self.answers, *self.cautions])
-        ending = [f"Tables and figures: {self.folder}/", *self.closing]
-        return [f"== {self.name} ==", *_wrapped(self.lead), *self._rows(rows), *notes, *ending]
-
-    def brief(self, rows: int, answers: bool, d90: bool = False) -> list[str]:
-        table = [*self._rows(rows), *_wrapped([" ".join(self.legend)])] if rows else []
-        notes = _wrapped([*self.d90 * d90, *self.answers * answers, *self.cautions])
-        return [f"== {self.name} ==", *_wrapped(self.lead), *table, *notes, *self.closing]
-
-    def mention(self) -> list[str]:
-        """No number, since there is no room for its conditions."""
-        flagged = f", with {len(self.cautions)} to heed among its flags and warnings"
-        return [f"== {self.name} == is done{flagged * bool(self.cautions)}."]
+    def brief(self, most: int | None) -> list[str]:
+        """With at most about that many rows of the table."""
+        heading, *rows = self.table
+        if most is not None and len(rows) > most + 1:
+            rows = [*rows[:most], f"   ... and {len(rows) - most} more rows."]
+        table = ["", heading, *rows, ""] if most != 0 else []
+        notes = _wrapped([*self.lead, *self.cautions])
+        return [*_wrapped([f"{self.name}: {self.title}"]), *table, *notes, *self.closing]
 
     def text(self) -> str:
-        return "\n".join([*self.whole(), ""])
-
-    def _rows(self, most: int | None) -> list[str]:
-        heading, *rows = self.table
-        if most is None or len(rows) <= most + 1:
-            return self.table
-        return [heading, *rows[:most], f"... and {len(rows) - most} more rows."]
+        gaps = ["", *self.gaps] if self.gaps else []
+        lines = [*self.brief(None), "", *_wrapped([" ".join(self.legend), *self.details]), *gaps]
+        return "\n".join([*lines, "", f"Figures and tables: {self.folder}/", ""])
 
 
 def on_screen(summaries: Sequence[Summary], results: str) -> str:
@@ -68,19 +57,26 @@ def on_screen(summaries: Sequence[Summary], results: str) -> str:
 
 
 def _layouts(summaries: Sequence[Summary], results: str) -> Iterator[list[str]]:
-    yield [line for one in summaries for line in ("", *one.whole(MOST_ROWS))][1:]
     folder = summaries[0].folder if len(summaries) == 1 else f"{results}/<experiment>"
-    ending = [f"Tables, figures and the whole {SUMMARY}: {folder}/"]
-    yield [line for one in summaries for line in one.brief(MOST_ROWS, True, d90=True)] + ending
-    for rows, answers in (*((rows, True) for rows in (MOST_ROWS, 12, 8, 4, 0)), (0, False)):
-        yield [line for one in summaries for line in one.brief(rows, answers)] + ending
-    # A lone experiment's certificates and warnings are worth a second screen.
+    ending = f"Figures, tables and a fuller {SUMMARY}: {folder}/"
+    said = dict.fromkeys(sentence for one in summaries for sentence in one.legend)
+    # The one that starts with a quoted heading is a caution, and comes last.
+    legend = sorted(said, key=lambda sentence: sentence.startswith('"'))
+    for rows in (MOST_ROWS, 12, 8, 4, 0):
+        lines = [line for one in summaries for line in (*one.brief(rows), "")]
+        yield [*lines, *_wrapped([" ".join(legend)] * bool(rows)), ending]
+    # A lone experiment's certificates and warnings are worth a second screen. Of many, no number
+    # is shown, since there is no room for its conditions.
     if len(summaries) > 1:
-        lines = [line for one in summaries for line in one.mention()]
-        yield lines + ending
-        flagged = sum(bool(one.cautions) for one in summaries)
-        yield [f"{len(summaries)} experiments are done, {flagged} with flags or warnings.", *ending]
+        yield [
+            f"{one.name} is done{', with warnings' * bool(one.cautions)}." for one in summaries
+        ] + [ending]
+        warned = sum(bool(one.cautions) for one in summaries)
+        yield [f"{len(summaries)} experiments are done, {warned} with warnings.", ending]
 
 
-def _wrapped(notes: Sequence[str]) -> list[str]:
-    return [line for note in notes for line in textwrap.wrap(note, WIDTH, subsequent_indent="    ")]
+def _wrapped(notes: Iterable[str]) -> list[str]:
+    wrapper = textwrap.TextWrapper(
+        WIDTH, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
+    )
+    return [line for note in dict.fromkeys(notes) for line in wrapper.wrap(note)]
