@@ -8,10 +8,20 @@ if TYPE_CHECKING:
     from slicebound.api.running import run
     from slicebound.certificates.check import check
     from slicebound.certificates.model import load_model
+    from slicebound.claims.planning import rows_needed
     from slicebound.errors import InputError, SliceboundError
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "Results", "SliceboundError", "check", "load", "load_model", "run"]
+__all__ = [
+    "InputError",
+    "Results",
+    "SliceboundError",
+    "check",
+    "load",
+    "load_model",
+    "rows_needed",
+    "run",
+]
 _SUBPACKAGES = ("bounds", "information", "reader")
 _MODULES = {
     "run": "api.running",
@@ -19,6 +29,7 @@ _MODULES = {
     "Results": "api.results",
     "load_model": "certificates.model",
     "check": "certificates.check",
+    "rows_needed": "claims.planning",
     "InputError": "errors",
     "SliceboundError": "errors",
 }

@@ -14,6 +14,11 @@ def add_table_layout(parser: ArgumentParser) -> None:
     add("--sheet", help="a workbook's sheet")
 
 
+def add_delta(parser: ArgumentParser, default: float) -> None:
+    meaning = f"the chance that the certificate is wrong; by default {default}"
+    parser.add_argument("--delta", type=float, default=default, help=meaning)
+
+
 def add_certificate(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="the certificate's folder")
     parser.add_argument("--run-code", action="store_true", help="run the folder's own code")

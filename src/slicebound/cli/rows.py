@@ -1,0 +1,37 @@
+"""`slicebound rows`."""
+
+import textwrap
+from argparse import ArgumentParser, Namespace
+
+from slicebound.cli import flags
+
+SUMMARY = "say how many labeled rows a certificate needs"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--at-most", type=float, required=True, metavar="RATE", help="the error rate to certify")
+    add("--expected", type=float, default=0.0, metavar="RATE", help="the model's true error rate")
+    flags.add_delta(parser, 0.05)
+    add("--power", type=float, default=0.8, help="the chance of success to plan for")
+
+
+def main(options: Namespace) -> int:
+    from slicebound.claims.planning import rows_needed
+
+    rows = rows_needed(options.at_most, options.expected, options.delta, options.power)
+    outcome = "the model makes no error on them. --expected plans for a model that errs"
+    if options.expected:
+        outcome = (
+            f"all goes as planned, which has a chance of at least {100 * options.power:g}% for a "
+            f"model whose true error rate is {100 * options.expected:g}%"
+        )
+    text = (
+        f"{rows:,} counted rows certify an error rate of at most {100 * options.at_most:g}%, with "
+        f"probability {100 * (1 - options.delta):.12g}%, if {outcome}. Rows that train a model are "
+        "not counted. Fix the number before you label: to stop once the figure looks good voids "
+        "the certificate. For one class or subgroup you need that many rows within it, and --delta "
+        "is then that claim's share. Divide --delta by the number of models that you might try."
+    )
+    print(rows, textwrap.fill(text, 100, break_on_hyphens=False), sep="\n")
+    return 0
