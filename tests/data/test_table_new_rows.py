@@ -173,3 +173,9 @@ def test_a_workbook_s_empty_last_cell_does_not_shift_the_columns(trained):
     book.save("new.xlsx")
     with pytest.raises(InputError, match="may be the target"):
         encoded(data, "new.xlsx", header=False, missing="mark")
+
+
+def test_a_lone_column_of_another_name_is_named(trained):
+    data = trained("says,y\nso,u\nno,v", "review\nwell, good\nso, bad", text="says")
+    with pytest.raises(InputError, match=r"no column 'says'.*its columns are 'review'"):
+        encoded(data)

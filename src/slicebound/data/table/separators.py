@@ -30,7 +30,10 @@ def separator_of(path: str, heads: Heads, form: Form) -> str:
             for line, cells in head
             if len(cells) > 1 and names(cells, form.anchor)
         ]
-        return min(named)[-1] if named else _likeliest(path, heads)
+        if named:
+            return min(named)[-1]
+        lone = form.new_rows and all(len(head[0][1]) == 1 for head in heads.values() if head)
+        return "\t" if lone else _likeliest(path, heads)
     even = {one: width for one, head in heads.items() if (width := _even_width(head)) > 1}
     if known := form.known:
         if known.separator and len(below_titles(heads[known.separator], False)[0][1]) > 1:
