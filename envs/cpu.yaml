@@ -20,6 +20,7 @@ dependencies:
   - pyyaml >=6
   - scikit-learn >=1.6
   - scipy >=1.14
+  - seaborn-base >=0.13.2
   - threadpoolctl >=3.5
   - transformers >=5.17
   - pytorch-cpu >=2.11

@@ -17,7 +17,7 @@ REQUIRED = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["transform
 
 @pytest.mark.parametrize("name", ["cpu", "cuda"])
 def test_an_environment_lists_what_the_package_needs(name):
-    on_conda = {"matplotlib": "matplotlib-base", "torch": "pytorch-cpu"}
+    on_conda = {"matplotlib": "matplotlib-base", "seaborn": "seaborn-base", "torch": "pytorch-cpu"}
     needed = [f"python {PROJECT['requires-python']}"]
     # conda-forge's CUDA builds do not solve on a machine without a driver, and its
     # sentence-transformers is too old for this transformers.

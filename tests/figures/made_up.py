@@ -6,8 +6,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
-from slicebound.figures import kinds, style
-from slicebound.figures.page import Page
+from slicebound.figures import kinds, page, style
 from slicebound.figures.plots import Tables
 from slicebound.figures.request import FigureRequest, Look, TablePart
 from slicebound.figures.results import Results
@@ -81,7 +80,7 @@ def drawn(results, kind="bound", look=None, **request):
     look = look or Look()
     with style.applied(look):
         shown = kinds.content(Tables(results, look.labels), FigureRequest(kind, **request))
-        figure = Page(shown, style.width_of(look), look.panel_height).figure()
+        figure = page.figure(shown, style.width_of(look), look.panel_height)
         figure.draw_without_rendering()
     return figure
 
@@ -103,8 +102,11 @@ def texts(figure):
     found = [*figure.texts, *(text for box in figure.legends for text in box.get_texts())]
     for axes in figure.axes:
         found += [axes.title, axes.xaxis.label, axes.yaxis.label]
-        found += [*axes.get_xticklabels(), *axes.get_yticklabels()]
-    return [text for text in found if text.get_text()]
+        for axis in (axes.xaxis, axes.yaxis):
+            low, high = sorted(axis.get_view_interval())
+            ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
+            found += [label for place, label in ticks if low <= place <= high]
+    return [text for text in found if text.get_text() and text.get_visible()]
 
 
 def misplaced(figure):

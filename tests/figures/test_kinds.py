@@ -107,7 +107,7 @@ def test_the_papers_figure_1_has_equation_6_the_unsliced_bound_and_the_exact_gap
     request = paper["figures"]["figure1_sliced_and_unsliced"] | {"estimators": ["exact"]}
     figure = drawn(results_of(config(paper, **small), tmp_path), **request)
     (axes,) = figure.axes
-    sliced, unsliced, gap = (line.get_ydata() for line in curves(axes))
+    sliced, gap, unsliced = (line.get_ydata() for line in curves(axes))
     assert list(legend(figure)) == [
         "sliced bound, exact MI (analytic)",
         "unsliced bound, exact MI (analytic)",

@@ -71,14 +71,24 @@ def test_text_is_escaped():
     assert escaped("a_b $5 & 6% λ") == r"a\_b \$5 \& 6\% $\lambda$"
 
 
-def test_every_row_is_there_with_the_keys_that_vary():
+def test_every_row_but_the_ceiling_and_repeats_is_there_with_the_keys_that_vary():
     made = results(GRID)
     text = tables(made)["bounds.tex"]
     rows = [line for line in text.splitlines() if line.startswith("{[}")]
-    assert len(rows) == len(made.bounds)
+    left_out = made.bounds["bound"].isin(["population_ceiling", "loss_difference_cmi"])
+    assert len(rows) == (~left_out).sum()
+    assert "The loss-difference CMI has the values of the evaluated CMI, and is left out." in text
     assert rows[0].startswith("{[}16{]} & 0.01 & 5 & MI bound, cross-fit & $")
     assert "All rows have n = 50." in text
     assert "guarantees nothing" in text
+
+
+@pytest.mark.parametrize("other", [{"value": 0.9}, {"guarantee": "analytic"}, {"flag": "vacuous"}])
+def test_a_bound_that_differs_in_one_cell_is_no_repeat(other):
+    made = results()
+    last = made.bounds.query("bound == 'loss_difference_cmi'").index[-1]
+    made.bounds.loc[last, list(other)] = list(other.values())
+    assert tables(made)["bounds.tex"].count("& loss-difference CMI &") == 3
 
 
 def test_a_certificate_comes_with_its_delta():

@@ -5,12 +5,15 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from figures.made_up import GRID, curves, drawn, legend, misplaced, results, texts
+from figures.made_up import GRID, content, curves, drawn, legend, misplaced, results, texts
+from matplotlib import pyplot
 from matplotlib.colors import same_color, to_rgb
 
-from slicebound.figures import catalog
-from slicebound.figures.request import Look
+from slicebound.errors import JobWarning
+from slicebound.figures import catalog, words
+from slicebound.figures.request import FigureRequest, Look
 
+ON_GAP = ["individual_mi", "evaluated_cmi", "loss_difference_cmi", "population_ceiling"]
 CASES = {
     "one cell": (lambda: results(d=[10]), "all_bounds", {}),
     "one n": (results, "bound_vs_n", {}),
@@ -18,7 +21,11 @@ CASES = {
     "categories": (lambda: results(GRID, d=[10]), "choose_d", {"x": "model.hidden"}),
     "two estimators": (lambda: results(n=[50, 99], estimators=["ksg", "mine"]), "bound_vs_d", {}),
     "information": (results, "information", {}),
-    "colored twins": (lambda: results(GRID), "all_bounds", {"color": "model.hidden"}),
+    "colored twins": (
+        lambda: results(GRID),
+        "all_bounds",
+        {"color": "model.hidden", "bounds": ON_GAP},
+    ),
     "uneven experiments": (
         lambda: results(variants=[({"experiment": "a"}, [5]), ({"experiment": "b"}, [5, 100])]),
         "bound",
@@ -66,8 +73,8 @@ def test_every_legend_entry_is_drawn_and_every_line_is_named(figure):
         if handle.get_marker() == "none":
             assert any(same_color(line.get_color(), handle.get_color()) for line in lines)
         else:
-            assert {line.get_marker() for line in lines if line.get_label() == label} == {
-                handle.get_marker()
+            assert {str(line.get_marker()) for line in lines if line.get_label() == label} == {
+                str(handle.get_marker())
             }
     names = [text.get_text().replace("\n", " ") for text in texts(figure)]
     assert {line.get_label() for line in lines} <= set(names)
@@ -128,16 +135,74 @@ def test_each_guarantee_has_a_marker_of_its_own_and_a_certificate_its_conditions
 
 def test_identical_curves_are_drawn_once_under_all_their_names():
     figure = drawn(
-        results({"model.hidden": GRID["model.hidden"]}), "all_bounds", color="model.hidden"
+        results({"model.hidden": GRID["model.hidden"]}),
+        "all_bounds",
+        color="model.hidden",
+        bounds=ON_GAP,
     )
     assert "evaluated CMI = loss-difference CMI (estimate)" in legend(figure)
     assert "ceiling for any learner, the same for any hidden layers (analytic)" in legend(figure)
 
 
 def test_an_estimate_that_equals_a_guarantee_does_not_take_its_look():
-    figure = drawn(changed(value=5 / 50**0.5), "all_bounds")
+    figure = drawn(changed(value=5 / 50**0.5), "all_bounds", bounds=ON_GAP)
     label = "ceiling for any learner (analytic) = MI bound, cross-fit (estimate)"
     assert same_color(legend(figure)[label].get_markerfacecolor(), "white")
+
+
+def test_the_ceiling_is_drawn_only_if_it_is_named_or_the_only_bound():
+    def names(made, **request):
+        return [one.curve.name for one in content(made, "all_bounds", **request).panels[0].series]
+
+    made = results(d=[10])
+    usual = ["MI bound, cross-fit", "evaluated CMI = loss-difference CMI", "measured gap"]
+    assert names(made) == usual
+    assert names(made, bounds=ON_GAP) == ["ceiling for any learner", *usual]
+    alone = replace(made, bounds=made.bounds.query("bound == 'population_ceiling'"))
+    assert names(alone) == ["ceiling for any learner", "measured gap"]
+
+
+def test_one_equal_value_does_not_join_a_certificate_to_another_kind_of_bound():
+    made = results(d=[10])
+    (panel,) = content(replace(made, bounds=made.bounds.assign(value=1.0)), "choose_d").panels
+    assert [one.curve.role for one in panel.series] == [
+        "certified",
+        "analytic",
+        "estimate",
+        "measured",
+    ]
+
+
+def test_one_line_puts_a_valid_bound_beside_the_estimate_and_the_measured_risk(monkeypatch):
+    monkeypatch.setitem(words.MAIN_BOUNDS, "code_length_kl", "")
+    made = results(estimators=["ksg", "mine"])
+    assert list(legend(drawn(made))) == list(legend(drawn(made, bounds=["individual_mi"])))
+    figure = drawn(made, "risk_bound", panel="estimator")
+    for axes in figure.axes:
+        assert [(line.get_label(), line.get_marker()) for line in curves(axes)] == [
+            ("code-length bound in kl form (analytic)", "s"),
+            ("MI bound in kl form (estimate)", "o"),
+            ("test error", "^"),
+        ]
+
+
+def test_no_line_runs_across_an_infinite_value():
+    (axes,) = drawn(changed(value=[0.1, np.inf, 0.2])).axes
+    joined = [line for line in curves(axes) if line.get_linestyle() == "--"]
+    np.testing.assert_allclose([line.get_xydata() for line in joined], [[[5, 0.1]], [[40, 0.2]]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_library_warns_and_no_figure_stays_open():
+    before, made = pyplot.get_fignums(), changed(value=[-0.1, np.inf, 9], flag="vacuous")
+    figures = {kind: (made, FigureRequest(kind)) for kind in ("bound_vs_d", "bound_vs_n")}
+    assert len(catalog.render_each(figures, Look(dpi=50))) == 4
+    assert pyplot.get_fignums() == before
+
+
+def test_text_that_cannot_fit_is_explained():
+    with pytest.warns(JobWarning, match="too narrow for its text"):
+        drawn(results(), "bound_vs_n", Look(width=1.5, font_size=40))
 
 
 def test_what_was_not_measured_gets_no_legend_entry_and_no_file():

@@ -1,6 +1,8 @@
 """From the `figures` and `style` sections to files and warnings."""
 
 import re
+import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -180,12 +182,38 @@ def test_a_missing_font_is_named(mine):
         assert matplotlib.rcParams["font.family"] == ["DejaVu Sans"]
 
 
-def test_a_missing_glyph_reaches_the_summary_once(project):
-    plan = plan_of(config(TINY_GAUSSIAN, estimators={"name": "exact", "label": "实验"}))
+def test_a_label_that_names_nothing_is_pointed_out_once(project):
+    known = ["d", "a", "data.dim", "3", "exact", "occam", "experiment", "data.sigma"]
+    raw = two_experiments({}, {"sweep": {"data.dim": [3, 4]}}, color="data.sigma")
+    raw["style"] = {"labels": dict.fromkeys([*known, "data.dmi", "zzz"], "mine")}
+    plan = plan_of(raw)
+    specs = [plan.jobs[one.figures].recipe["settings"] for one in plan.experiments.values()]
+    (message,) = (text for spec in specs for text in spec["warnings"])
+    assert message.endswith("config: data.dmi (did you mean data.dim?), zzz.")
+
+
+def test_planning_loads_no_library_that_draws(project):
+    script = (
+        "import sys, slicebound.cli.entry, slicebound.results.publish\n"
+        "from slicebound.config.load import validate\n"
+        "from slicebound.plan.build import build_plan\n"
+        f"raw = {config(TINY_GAUSSIAN, top={'style': {'labels': {'d': 'k'}}})!r}\n"
+        "build_plan(validate(raw))\n"
+        "assert 'matplotlib' not in sys.modules\n"
+        "build_plan(validate(raw | {'style': {'matplotlib': 'ggplot'}}))\n"
+        "assert 'seaborn' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_missing_glyph_and_an_idle_label_reach_the_summary_once(project):
+    top = {"style": {"labels": {"ocam": "mine"}}}
+    plan = plan_of(config(TINY_GAUSSIAN, top=top, estimators={"name": "exact", "label": "实验"}))
     compute_missing(plan, figures=True)
     publish(plan, "e", Path("results/e"))
     summary = " ".join(Path("results/e/summary.txt").read_text().split())
-    assert summary.count("Warning") == 1
+    assert summary.count("boxes for") == summary.count("ocam (did you mean occam?)") == 1
+    assert summary.count("Warning") == 2
     assert "boxes for 实 验, which their font lacks" in summary
     released = {"bound_vs_d", "bound_vs_n", "risk", "information", "all_bounds"}
     for suffix in ("png", "pdf"):

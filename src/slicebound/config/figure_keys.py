@@ -66,6 +66,14 @@ def offered(variants: Sequence[Variant]) -> dict[str, list[str]]:
     return {key: list(texts) for key, texts in values.items()}
 
 
+def names(config: Config) -> set[str]:
+    """Every key and value that one of the config's figures could print."""
+    variants = [one for name in config.experiments for one in config.variants(name)]
+    variants += [one for figure in config.figures.values() for one in compared(config, figure)]
+    values = offered(variants)
+    return {"experiment", "none", *config.experiments, *values}.union(*values.values())
+
+
 def kept(figure: Figure, values: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """The figure's `only`, spelled as in `values` wherever they have it."""
 

@@ -133,7 +133,7 @@ def _dots(panel: Panel, points: Sequence[Point], shown: Channels, words: Words) 
         ]
         ticks = {float(index): words.setting(row) for index, row in enumerate(rows)}
         return replace(panel, form="rows", series=_series(placed, shown, words), ticks=ticks)
-    each = _series([(0.0, point) for point in points], shown, words, merge=False)
+    each = _series([(0.0, point) for point in points], shown, words)
     series = [replace(one, points={float(k): one.points[0]}) for k, one in enumerate(each)]
     names = (filter(None, [one.curve.label, words.setting(one.color)]) for one in series)
     return replace(
@@ -145,9 +145,7 @@ def _dots(panel: Panel, points: Sequence[Point], shown: Channels, words: Words) 
     )
 
 
-def _series(
-    placed: Sequence[tuple[float, Point]], shown: Channels, words: Words, merge: bool = True
-) -> list[Series]:
+def _series(placed: Sequence[tuple[float, Point]], shown: Channels, words: Words) -> list[Series]:
     found: dict[tuple[Curve, Place], dict[float, Point]] = {}
     for position, point in placed:
         found.setdefault((point.curve, place(point, shown.color)), {})[position] = point
@@ -156,8 +154,6 @@ def _series(
         for (curve, color), points in found.items()
     ]
     series.sort(key=lambda one: ROLES.index(one.curve.role))
-    if not merge:
-        return series
     groups: list[list[Series]] = []
     for one in series:
         twins = next((group for group in groups if _coincide(group[0], one)), None)
@@ -170,6 +166,9 @@ def _series(
 
 
 def _coincide(first: Series, second: Series) -> bool:
+    """One equal value may be chance, so it joins only bounds with the same guarantee."""
+    if len(first.points) == 1 and not first.curve.role == second.curve.role in GUARANTEES:
+        return False
     return list(first.points) == list(second.points) and all(
         math.isclose(one.value, other.value, rel_tol=SAME)
         for one, other in zip(first.points.values(), second.points.values(), strict=True)

@@ -4,13 +4,13 @@ import io
 from collections.abc import Collection, Mapping
 from warnings import warn
 
+import matplotlib
 from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.figure import Figure
 
 from slicebound.errors import InputError, JobWarning
-from slicebound.figures import channels, kinds, latex, style
+from slicebound.figures import channels, kinds, latex, page, style
 from slicebound.figures.kinds import Content
-from slicebound.figures.page import Page
 from slicebound.figures.plots import Tables
 from slicebound.figures.request import FigureRequest, Look
 from slicebound.figures.results import Results
@@ -68,6 +68,8 @@ def _pictures(
     files: dict[str, bytes] = {}
     drawn: dict[str, tuple[dict[str, bytes], float]] = {}
     tall = []
+    # Seaborn makes its figures through pyplot, which must open no window.
+    matplotlib.use("agg")
     with style.applied(look):
         for name, (tables, request) in wanted.items():
             if (content := _content(tables, name, request, name in asked)) is None:
@@ -75,7 +77,7 @@ def _pictures(
             width = request.width or style.width_of(look)
             # With one d and one n, two of the names hold the same picture.
             if (key := repr((content, width))) not in drawn:
-                figure = Page(content, width, look.panel_height).figure()
+                figure = page.figure(content, width, look.panel_height)
                 drawn[key] = _saved(figure, look.dpi), figure.get_figheight()
             images, height = drawn[key]
             files |= {f"{name}.{suffix}": image for suffix, image in images.items()}

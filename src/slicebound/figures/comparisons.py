@@ -12,7 +12,7 @@ FORMS = {"rate_distortion_direct": "direct form", "rate_distortion_lipschitz": "
 def all_bounds(tables: Tables) -> list[Plot]:
     """Which bound is tightest? Quantized networks have a figure of their own."""
     upper = (row for row in tables.bounds if row["quantity"] == "gap" and row["side"] != "lower")
-    return _compare(tables, (row for row in upper if math.isnan(row["levels"])))
+    return _compare(tables, tables.telling([row for row in upper if math.isnan(row["levels"])]))
 
 
 def choose_d(tables: Tables) -> list[Plot]:

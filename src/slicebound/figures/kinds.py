@@ -61,7 +61,7 @@ def content(tables: Tables, request: FigureRequest, one_panel: bool = False) -> 
             raise InputError(f"{wrong} is not a {key}; choose from {', '.join(choices)}.")
     kind, results = KINDS[request.kind], selected(tables.results, request)
     if results is not tables.results:
-        tables = replace(tables, results=results)
+        tables = replace(tables, results=results, named=request.bounds or ())
     if not (plots := measured_only(kind.plots(tables))):
         return None
     if request.y_scale != "auto":

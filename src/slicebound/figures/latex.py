@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from slicebound.figures import words
 from slicebound.figures.latex_text import DOWN, NEAREST, UP, escaped, with_interval
@@ -86,23 +85,34 @@ def _bounds(tables: Tables) -> str:
         safe = DOWN if row["side"] == "lower" else UP
         return _with_interval(row, "value", NEAREST if row["guarantee"] == "estimate" else safe)
 
-    sections: dict[str, list[Row]] = {}
-    for row in chain(*grouped(tables.bounds, "bound", "estimator").values()):
+    def title(row: Row) -> str:
         quantity = "gap" if row["quantity"] == "gap" else "test risk"
         about = f"the {quantity} of the {row['predictor']} model, {words.loss_title(row['loss'])}"
-        sections.setdefault(f"{LIMITS[row['side']]} {about}", []).append(row)
+        return f"{LIMITS[row['side']]} {about}"
+
+    sections: dict[str, list[Row]] = {}
+    printed: dict[str, str] = {}
+    repeats = []
+    for rows in grouped(tables.telling(tables.bounds), "bound", "estimator").values():
+        cells = [(title(r), tables.at(r), value(r), r["guarantee"], r["flag"]) for r in rows]
+        own = tables.words.bound(rows[0]["bound"])
+        if (first := printed.setdefault(repr(cells), own)) != own:
+            repeats.append(f"The {own} has the values of the {first}, and is left out.")
+            continue
+        for row in rows:
+            sections.setdefault(title(row), []).append(row)
     columns = [
         Column("Bound", name),
         Column("Value", value),
         Column("Guarantee", lambda row: escaped(row["guarantee"])),
         FLAGS,
     ]
-    shown = {row["guarantee"] for row in tables.bounds}
+    shown = {row["guarantee"] for rows in sections.values() for row in rows}
     notes = [words.certified(tables.results.deltas)] * ("certified" in shown)
     notes += [meaning for guarantee, meaning in MEANINGS.items() if guarantee in shown]
     notes += [ON_TABLE] * tables.results.has_unseen_risk
     notes += ["Valid bounds are rounded to their safe side."] * bool(shown - {"estimate"})
-    return _table(tables, sections, columns, notes)
+    return _table(tables, sections, columns, [*dict.fromkeys(repeats), *notes])
 
 
 def _table(

@@ -1,6 +1,7 @@
-"""Measure text and fit it into its room, without drawing anything."""
+"""Break text to fit its room, which no layout engine does."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import matplotlib
@@ -9,7 +10,6 @@ from matplotlib.font_manager import FontProperties
 
 # A user's text is never a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
-LINE_SPACING = 1.25
 MEASURING_DPI = 288
 
 
@@ -20,17 +20,9 @@ class Font:
         style: Any = matplotlib.rcParams
         self.properties = FontProperties(size=style[size_key], weight=style[weight_key])
         self.size = self.properties.get_size_in_points()
-        self._renderer = RendererAgg(1, 1, MEASURING_DPI)
-        self._widths: dict[str, float] = {"": 0}
 
     def width(self, text: str) -> float:
-        for line in set(text.split("\n")) - self._widths.keys():
-            dots = self._renderer.get_text_width_height_descent(line, self.properties, False)[0]
-            self._widths[line] = dots * 72 / MEASURING_DPI
-        return max(self._widths[line] for line in text.split("\n"))
-
-    def height(self, text: str) -> float:
-        return LINE_SPACING * self.size * (text.count("\n") + 1) if text else 0
+        return max(_width(line, self.properties) for line in text.split("\n"))
 
     def wrapped(self, text: str, room: float) -> str:
         """Broken after a comma if that will do, else between words, and else anywhere."""
@@ -62,3 +54,9 @@ class Font:
                 lines[-1:] = [line + joint.strip() for line in lines[-1:]]
                 lines += self._broken(piece, room, joints[1:]).split("\n")
         return "\n".join(lines)
+
+
+@lru_cache(1024)
+def _width(line: str, font: FontProperties) -> float:
+    dots = RendererAgg(1, 1, MEASURING_DPI).get_text_width_height_descent(line, font, False)[0]
+    return dots * 72 / MEASURING_DPI

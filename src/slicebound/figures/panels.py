@@ -1,205 +1,146 @@
-"""Draw one panel on a pair of axes."""
+"""Draw one panel. Seaborn draws the curves, and what it cannot show is added to them."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
 import numpy as np
+import pandas as pd
+import seaborn
+from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
-from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
+from matplotlib.transforms import ScaledTranslation, Transform
 
 from slicebound.figures import scales
-from slicebound.figures.arrangement import FULL, Panel, Series
+from slicebound.figures.arrangement import Panel, Series
+from slicebound.figures.kinds import Content
 from slicebound.figures.lettering import PLAIN, Font
-from slicebound.figures.pens import Pen, Pens, cross, ink
-from slicebound.figures.scales import Scale
+from slicebound.figures.marks import Color, Marks, cross, ink
 
 # In marker sizes: between the series at one position, and from the first of them to the last.
-SHIFT, WIDEST_SHIFT = 0.5, 1.8
-DOT_SHIFT = 1.5
+SHIFT, WIDEST_SHIFT, DOT_SHIFT = 0.5, 1.8, 1.5
 # Where infinite values stand, as a share of the axis.
 EDGE = 0.96
 
 
-@dataclass(frozen=True)
-class Ticks:
-    """The labels that fit along the positions' axis. `upright` ones are turned by 90°."""
-
-    scale: Scale
-    labels: dict[float, str]
-    upright: bool = False
-
-
-def ticks_of(panel: Panel, room: float, font: Font) -> Ticks:
-    """`room` is the width, in points, of the axes, or of the labels beside a panel that lies."""
-    scale = scales.of_positions(panel.ticks, panel.form == "lines")
-    if panel.form == "lines":
-        places = [room * share for share in scale.shares(list(panel.ticks))]
-        along = dict(zip(panel.ticks, places, strict=True))
-        joined = _with_ranges(panel.ticks, along, font.size)
-        texts = {position: font.wrapped(text, room / 3) for position, text in joined.items()}
-        kept = set(font.spaced({along[position]: text for position, text in texts.items()}))
-        return Ticks(scale, {at: text for at, text in texts.items() if along[at] in kept})
-    upright = False
-    if not panel.lies:
-        room = 0.92 * room / len(panel.ticks)
-        longest = max(font.width(word) for text in panel.ticks.values() for word in text.split())
-        if upright := longest > room:
-            room = max(10 * font.size, min(longest, 20 * font.size))
-    labels = {position: font.wrapped(text, room) for position, text in panel.ticks.items()}
-    return Ticks(scale, labels, upright)
-
-
-def _with_ranges(
-    ticks: dict[float, str], along: dict[float, float], near: float
-) -> dict[float, str]:
-    """Full models of nearly one size share a label, since one's D would be read as the others'."""
-    groups: list[list[float]] = []
-    for position, text in ticks.items():
-        is_close = groups and along[position] - along[groups[-1][0]] < near
-        if is_close and text.endswith(FULL) and ticks[groups[-1][0]].endswith(FULL):
-            groups[-1].append(position)
-        else:
-            groups.append([position])
-    return {
-        group[-1]: f"{ticks[group[0]].removesuffix(FULL)}–" * (len(group) > 1) + ticks[group[-1]]
-        for group in groups
-    }
-
-
-def labeled(label: str, scale: Scale, font: Font, room: float) -> str:
-    """An axis's label. Its scale gets a line of its own if the two do not fit on one."""
-    whole = f"{label} {scale.remark}".strip()
-    lines = whole if font.width(whole) <= room else f"{label}\n{scale.remark}".strip()
-    return font.wrapped(lines, room)
-
-
-def draw(axes: Axes, panel: Panel, pens: Pens, values: Scale, ticks: Ticks, length: float) -> None:
-    """`length` is that of the positions' axis, in points. The values' ticks are left alone."""
+def draw(
+    axes: Axes, panel: Panel, content: Content, size: tuple[float, float], names: float
+) -> None:
+    """`size` is that of the axes, and `names` the room beside them for a dot plot's, in points."""
     along, across = (axes.yaxis, axes.xaxis) if panel.lies else (axes.xaxis, axes.yaxis)
-    _set_scale(along, ticks.scale)
-    _set_scale(across, values)
-    turned: dict[str, Any] = {"rotation": 90} if ticks.upright else {}
-    along.set_ticks(list(ticks.labels), list(ticks.labels.values()), **PLAIN, **turned)
-    if panel.lies:
-        axes.set_ylim(ticks.scale.limits[::-1])
-    else:
-        axes.set_xlim(ticks.scale.limits)
+    length, breadth = size[::-1] if panel.lies else size
+    alike = [
+        one for other in content.panels if other.quantity == panel.quantity for one in other.points
+    ]
+    ticks = breadth / Font("ytick.labelsize").size / (4 if panel.lies else 1.9)
+    scales.fit_values(across, alike, panel.scale, max(3, min(int(ticks), 5 if panel.lies else 7)))
+    scales.fit_positions(along, panel, names if panel.lies else length)
     if panel.form != "lines":
-        along.grid(panel.form == "list" and matplotlib.rcParams["axes.grid"])
+        along.grid(panel.form == "list" and rcParams["axes.grid"])
     if panel.form in ("rows", "columns"):
-        between = np.arange(len(panel.ticks) - 1) + 0.5
-        edges = np.tile([0, 1, np.nan], len(between))
-        rule = {"color": ink(0.25), "linewidth": 0.4, "linestyle": "-", "zorder": 1}
-        _add(axes, panel, between.repeat(3), edges, _blended(axes, panel), **rule)
-    if values.kind == "symlog":
+        rule = axes.axhline if panel.lies else axes.axvline
+        for position in list(panel.ticks)[1:]:
+            rule(position - 0.5, color=ink(0.25), linewidth=0.4, linestyle="-", zorder=1)
+    if end := scales.linear_part(across):
         band = axes.axvspan if panel.lies else axes.axhspan
-        band(-values.threshold, values.threshold, color=ink(0.05), linewidth=0, zorder=0)
+        band(-end, end, color=ink(0.05), linewidth=0, zorder=0)
 
-    for series, points in zip(panel.series, _shifts(panel, length), strict=True):
-        if series.is_level:
-            _level(axes, panel, series, pens.of(series))
-        else:
-            right, up = (0, -points / 72) if panel.lies else (points / 72, 0)
-            offset = ScaledTranslation(right, up, axes.figure.dpi_scale_trans)
-            _series(axes, panel, series, pens.of(series), offset)
-    for position, is_high in sorted(_infinite(panel)):
-        _infinity(axes, panel, position, is_high)
+    marks, shifts = Marks(content), _shifts(axes, panel, length)
+    _curves(axes, panel, marks, shifts)
+    for series, shift in zip(panel.series, shifts, strict=True):
+        _beside_curve(axes, panel, series, marks, shift)
+    scales.label(along, panel.axis, length)
+    scales.label(across, panel.quantity, breadth)
+    title = Font("axes.titlesize", "axes.titleweight").wrapped(panel.title, size[0])
+    axes.set_title(title, **PLAIN)
 
 
-def _shifts(panel: Panel, length: float) -> list[float]:
-    """In points, so that dots and intervals stand side by side. Known values stay in place."""
+def _curves(axes: Axes, panel: Panel, marks: Marks, shifts: list[Transform]) -> None:
+    """A hue is a color between two infinite values, so that no line runs across such a value."""
+    curves, hues, rows = list(marks.of), dict[tuple[Color, int], int](), []
+    for number, series in enumerate(panel.series):
+        color, piece = marks.color(series), 0
+        for position, point in series.points.items():
+            piece += math.isinf(point.value)
+            if math.isfinite(position + point.value):
+                hue = hues.setdefault((color, piece), len(hues))
+                rows.append((hue, curves.index(series.curve), position, point.value, number))
+    if not rows:
+        return
+    before = len(axes.lines)
+    seaborn.lineplot(
+        pd.DataFrame(rows, columns=["hue", "curve", "position", "value", "series"]),
+        x="value" if panel.lies else "position",
+        y="position" if panel.lies else "value",
+        hue="hue",
+        palette={hue: color for (color, _), hue in hues.items()},
+        style="curve",
+        markers={style: mark.marker for style, mark in enumerate(marks.of.values())},
+        dashes={style: mark.dashes or "" for style, mark in enumerate(marks.of.values())},
+        estimator=None,
+        sort=False,
+        legend=False,
+        ax=axes,
+    )
+    # Seaborn draws them by hue, and then by style.
+    drawn = sorted({(hue, style, number) for hue, style, _, _, number in rows})
+    for line, (_, style, number) in zip(axes.lines[before:], drawn, strict=True):
+        line.set(**marks.of[curves[style]].weights(), label=curves[style].label, in_layout=False)
+        line.set_transform(axes.transData + shifts[number])
+        if panel.form != "lines":
+            line.set_linestyle("none")
+
+
+def _beside_curve(axes: Axes, panel: Panel, series: Series, marks: Marks, shift: Transform) -> None:
+    """Its intervals, flags and infinite values. A level runs right across, and has a band."""
+
+    def add(at: Any, values: Any, where: Transform, **look: Any) -> None:
+        if len(at):
+            x, y = (values, at) if panel.lies else (at, values)
+            look = {"label": "_nolegend_", "in_layout": False} | look
+            axes.add_artist(Line2D(x, y, transform=where + shift, **look))
+
+    color, points = marks.color(series), list(series.points.values())
+    look = marks.of[series.curve].look(color) | {"label": series.curve.label}
+    at = np.array(list(series.points))
+    if series.is_level:
+        at, points = np.array([min(panel.ticks), max(panel.ticks)]), points * 2
+    value, low, high = np.array([(point.value, point.low, point.high) for point in points]).T
+    flagged, finite = np.array([bool(point.flag) for point in points]), np.isfinite(value)
+    barred = finite & (low < high) & np.isfinite([low, high]).all(axis=0)
+    if not series.is_level:
+        ends = np.column_stack([low, high, np.full(len(at), np.nan)])[barred].ravel()
+        bar = {"linewidth": 0.65 * rcParams["lines.linewidth"], "linestyle": "-", "marker": "none"}
+        add(at[barred].repeat(3), ends, axes.transData, color=color, alpha=0.6, zorder=1.8, **bar)
+    elif finite[0]:
+        axes.axhline(value[0], **look | {"marker": "none"}, zorder=1.9)
+        if barred[0]:
+            axes.axhspan(low[0], high[0], color=color, alpha=0.12, linewidth=0)
+    add(at[flagged & finite], value[flagged & finite], axes.transData, **cross())
+
+    edge = axes.get_yaxis_transform() if panel.lies else axes.get_xaxis_transform()
+    sides = np.where(value > 0, EDGE, 1 - EDGE)
+    add(at[~finite], sides[~finite], edge, **look | {"linestyle": "none"})
+    add(at[flagged & ~finite], sides[flagged & ~finite], edge, **cross())
+    for position, side in zip(at[~finite], sides[~finite], strict=True):
+        sign, toward = ("∞", -2.2) if side == EDGE else ("−∞", 2.2)
+        inward = toward * rcParams["lines.markersize"]
+        xy, away = (
+            ((side, position), (inward, 0)) if panel.lies else ((position, side), (0, inward))
+        )
+        axes.annotate(sign, xy, away, edge, "offset points", ha="center", va="center", **PLAIN)
+
+
+def _shifts(axes: Axes, panel: Panel, length: float) -> list[Transform]:
+    """A few points, so that dots and intervals stand side by side. Known values stay in place."""
     moves = np.array([not series.is_level for series in panel.series]) & (panel.form != "list")
-    size = matplotlib.rcParams["lines.markersize"]
+    size = rcParams["lines.markersize"]
     if panel.form == "lines":
         has_bars = any(point.low < point.high for point in panel.points)
         moves &= [has_bars and series.curve.role != "reference" for series in panel.series]
         step = size * min(SHIFT, WIDEST_SHIFT / max(1, moves.sum()))
     else:
         step = min(DOT_SHIFT * size, 0.7 * length / len(panel.ticks) / max(1, moves.sum()))
-    return list(moves * step * (moves.cumsum() - (moves.sum() + 1) / 2))
-
-
-def _set_scale(axis: Axis, scale: Scale) -> None:
-    if scale.kind != "linear":
-        options = {"linthresh": scale.threshold, "linscale": scales.LINEAR_DECADES}
-        setter = axis.axes.set_xscale if axis is axis.axes.xaxis else axis.axes.set_yscale
-        setter(scale.kind, **(options if scale.kind == "symlog" else {}))
-    axis.set_minor_locator(NullLocator())
-
-
-def _series(axes: Axes, panel: Panel, series: Series, pen: Pen, offset: Transform) -> None:
-    at, points = np.array(list(series.points)), series.points.values()
-    value, low, high = np.array([(point.value, point.low, point.high) for point in points]).T
-    is_flagged, is_finite = np.array([bool(point.flag) for point in points]), np.isfinite(value)
-    shifted = axes.transData + offset
-    if (has_bar := is_finite & (low < high) & np.isfinite([low, high]).all(axis=0)).any():
-        ends = np.column_stack([low, high, np.full(len(at), np.nan)])[has_bar].ravel()
-        bar = pen.options(has_marker=False) | {"linestyle": "-", "alpha": 0.6, "zorder": 1.8}
-        bar["linewidth"] = 0.65 * matplotlib.rcParams["lines.linewidth"]
-        _add(axes, panel, at[has_bar].repeat(3), ends, shifted, **bar)
-    look = pen.options(panel.form == "lines") | {"label": series.curve.label}
-    if is_finite.any():
-        _add(axes, panel, at, np.where(is_finite, value, np.nan), shifted, **look)
-    if (crossed := is_flagged & is_finite).any():
-        _add(axes, panel, at[crossed], value[crossed], shifted, **cross(), zorder=3)
-    if not is_finite.all():
-        edge = _blended(axes, panel) + offset
-        at, sides = at[~is_finite], np.where(value[~is_finite] > 0, EDGE, 1 - EDGE)
-        _add(axes, panel, at, sides, edge, **look | {"linestyle": "none"})
-        if (crossed := is_flagged[~is_finite]).any():
-            _add(axes, panel, at[crossed], sides[crossed], edge, **cross(), zorder=3)
-
-
-def _level(axes: Axes, panel: Panel, series: Series, pen: Pen) -> None:
-    (point,) = series.points.values()
-    ends = [min(panel.ticks), max(panel.ticks)]
-    if not math.isfinite(point.value):
-        _series(axes, panel, Series(series.curve, (), dict.fromkeys(ends, point)), pen, Affine2D())
-        return
-    axes.axhline(point.value, **pen.options(has_marker=False), label=series.curve.label, zorder=1.9)
-    if point.low < point.high and math.isfinite(point.high - point.low):
-        axes.axhspan(point.low, point.high, color=pen.color, alpha=0.12, linewidth=0)
-    if point.flag:
-        _add(axes, panel, ends, [point.value] * 2, axes.transData, **cross())
-
-
-def _infinite(panel: Panel) -> set[tuple[float, bool]]:
-    """The positions with an infinite value, and whether it is positive."""
-    return {
-        (position, point.value > 0)
-        for series in panel.series
-        for at, point in series.points.items()
-        for position in ((min(panel.ticks), max(panel.ticks)) if series.is_level else (at,))
-        if math.isinf(point.value)
-    }
-
-
-def _infinity(axes: Axes, panel: Panel, position: float, is_high: bool) -> None:
-    side, toward = (EDGE, -1) if is_high else (1 - EDGE, 1)
-    inward = toward * 2.2 * matplotlib.rcParams["lines.markersize"]
-    axes.annotate(
-        "∞" if is_high else "−∞",
-        (side, position) if panel.lies else (position, side),
-        (inward, 0) if panel.lies else (0, inward),
-        xycoords=_blended(axes, panel),
-        textcoords="offset points",
-        ha="center",
-        va="center",
-        **PLAIN,
-    )
-
-
-def _blended(axes: Axes, panel: Panel) -> Transform:
-    """Positions as data, and values as shares of their axis."""
-    return axes.get_yaxis_transform() if panel.lies else axes.get_xaxis_transform()
-
-
-def _add(axes: Axes, panel: Panel, at: Any, values: Any, where: Transform, **look: Any) -> None:
-    x, y = (values, at) if panel.lies else (at, values)
-    look = {"marker": "none", "label": "_nolegend_", **look}
-    axes.add_artist(Line2D(x, y, transform=where, **look))
+    inches = moves * step * (moves.cumsum() - (moves.sum() + 1) / 2) / 72
+    offsets = ((0, -one) if panel.lies else (one, 0) for one in inches)
+    return [ScaledTranslation(right, up, axes.figure.dpi_scale_trans) for right, up in offsets]

@@ -15,6 +15,7 @@ from slicebound.figures.words import UNSLICED, Value, Words
 
 Row = dict[str, Any]
 NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
+CEILING = "population_ceiling"
 GUARANTEES = ("certified", "analytic", "estimate")
 
 
@@ -69,10 +70,11 @@ class Plot:
 
 @dataclass(frozen=True)
 class Tables:
-    """The rows of some results, as points. All figures of a job share one."""
+    """The rows of some results, as points. `named` are the bounds that the user asked for."""
 
     results: Results
     own_words: Mapping[str, str] = field(default_factory=dict)
+    named: Sequence[str] = ()
 
     @cached_property
     def words(self) -> Words:
@@ -101,6 +103,12 @@ class Tables:
             if (row["predictor"], row["loss"]) == ("trained", loss):
                 rows.setdefault(loss, []).append(row)
         return rows
+
+    def telling(self, bounds: Sequence[Row]) -> Sequence[Row]:
+        """Without the ceiling, which says nothing of this learner, unless it is named or alone."""
+        if CEILING in self.named:
+            return bounds
+        return [row for row in bounds if row["bound"] != CEILING] or bounds
 
     def at(self, row: Row) -> dict[str, Value]:
         at: dict[str, Value] = {

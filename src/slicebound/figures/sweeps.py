@@ -6,9 +6,8 @@ from dataclasses import replace
 from slicebound.figures import words
 from slicebound.figures.plots import Curve, Plot, Point, Row, Tables, grouped
 
-ON_GAP = ("individual_mi", "individual_cmi", "rate_distortion_direct", "cgf_quadratic")
-TIGHTER = ("cgf_exact", "cgf_centered")
-ON_RISK = ("individual_mi_kl", "individual_cmi_kl")
+# The bounds that the paper compares with their own value at d = D.
+SLICED = ("individual_mi", "individual_cmi", "rate_distortion_direct", "cgf_quadratic")
 RISKS = ("train_risk", "test_risk", "unseen_risk")
 
 
@@ -16,7 +15,7 @@ def bound(tables: Tables) -> list[Plot]:
     """Without an estimator there is no such bound, and the gap stands alone."""
     plots = []
     for loss, risks in tables.judged.items():
-        bounds = [tables.bound(row) for row in _of_trained(tables, ON_GAP + TIGHTER, loss)]
+        bounds = [tables.bound(row) for row in _main(tables, "gap", loss)]
         points = [*bounds, *(tables.measured(row, "gap") for row in risks)]
         scale = "auto" if bounds else "linear"
         plots.append(Plot(words.quantity("gap", loss), points, "", scale, splits_estimators=True))
@@ -31,7 +30,7 @@ def risk_bound(tables: Tables) -> list[Plot]:
             splits_estimators=True,
         )
         for loss in tables.judged
-        if (rows := _of_trained(tables, ON_RISK, loss))
+        if (rows := _main(tables, "risk", loss))
     ]
 
 
@@ -71,7 +70,7 @@ def sliced_and_unsliced(tables: Tables) -> list[Plot]:
     """The paper's Figure 1: the bound at each d, that at d = D as a level, and the gap."""
     plots = []
     for loss, risks in tables.judged.items():
-        rows = _of_trained(tables, ON_GAP, loss)
+        rows = [row for row in _main(tables, "gap", loss) if row["bound"] in SLICED]
         points = [tables.bound(row, "sliced bound") for row in rows]
         for row in rows:
             if row["d"] == row["size"]:
@@ -83,9 +82,10 @@ def sliced_and_unsliced(tables: Tables) -> list[Plot]:
     return plots
 
 
-def _of_trained(tables: Tables, names: tuple[str, ...], loss: str) -> list[Row]:
-    rows = grouped(tables.bounds, "predictor", "loss").get(("trained", loss), [])
-    return [row for row in rows if row["bound"] in names]
+def _main(tables: Tables, quantity: str, loss: str) -> list[Row]:
+    groups = grouped(tables.bounds, "predictor", "quantity", "loss")
+    rows = groups.get(("trained", quantity, loss), [])
+    return [row for row in rows if row["bound"] in words.MAIN_BOUNDS]
 
 
 def _gap(tables: Tables, row: Row) -> Point:

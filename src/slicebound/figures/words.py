@@ -12,17 +12,22 @@ UNSLICED = math.inf
 # The value of a key in an experiment that has no such setting.
 UNSET = "not set"
 
-BOUNDS = {
+# The legend's words for each `bound` of bounds.csv. Its row there tells its mark and its quantity,
+# so a line here is all that a new bound needs. The comparisons show every bound, and `bound`,
+# `risk_bound` and their kin show just these.
+MAIN_BOUNDS = {
     "individual_mi": "MI bound",
     "individual_mi_kl": "MI bound in kl form",
     "individual_cmi": "CMI bound",
     "individual_cmi_kl": "CMI bound in kl form",
-    "population_ceiling": "ceiling for any learner",
     "cgf_quadratic": "quadratic cumulant bound",
     "cgf_exact": "exact cumulant bound",
     "cgf_centered": "centered cumulant bound",
-    "cgf_lower": "lower cumulant bound",
     "rate_distortion_direct": "rate-distortion bound",
+}
+BOUNDS = MAIN_BOUNDS | {
+    "population_ceiling": "ceiling for any learner",
+    "cgf_lower": "lower cumulant bound",
     "rate_distortion_lipschitz": "Lipschitz rate-distortion bound",
     "rate_distortion_quantized": "quantized rate-distortion bound",
     "codebook": "codebook bound",
@@ -107,7 +112,7 @@ def certified(deltas: Collection[float]) -> str:
     return (
         f"A certified bound is true of one model with probability 1 − "
         f"{number(max(deltas)) if deltas else 'δ'}, if its points are independent draws from one "
-        "law and every try was counted."
+        "distribution and every try was counted."
     )
 
 

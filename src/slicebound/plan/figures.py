@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 from slicebound.config import figure_keys
+from slicebound.config.extent import shortened
 from slicebound.config.figures import Figure, Style
 from slicebound.config.load import refusal
 from slicebound.config.schema import Config, Variant
 from slicebound.errors import InputError
+from slicebound.figures import words
 from slicebound.figures.request import FigureRequest, Look, TablePart
 from slicebound.plan.builder import Builder
 from slicebound.plan.variant import PlannedVariant, losses
@@ -42,7 +45,10 @@ def own_spec(config: Config, name: str, parts: Sequence[TablePart]) -> Spec:
         file: _request(figure, config.variants(name))
         for file, figure in config.experiments[name].figures.items()
     }
-    return Spec(list(parts), extra, look(config.style))
+    is_first = name == next(iter(config.experiments))
+    return Spec(
+        list(parts), extra, look(config.style), {}, _idle_labels(config) if is_first else []
+    )
 
 
 def across_spec(config: Config, parts: Mapping[str, Sequence[TablePart]]) -> Spec | None:
@@ -63,7 +69,7 @@ def look(style: Style) -> Look:
     if not (style.font or style.matplotlib):
         return plain
     # Imported here, since matplotlib is slow to load, and most plans can do without.
-    from slicebound.figures.style import installed, read_sheets
+    from slicebound.figures.sheets import installed, read_sheets
 
     try:
         sheet = read_sheets(style.matplotlib)
@@ -71,6 +77,20 @@ def look(style: Style) -> Look:
         raise refusal([("style.matplotlib", str(error))]) from None
     wanted = [font for key in sheet if key.startswith("font.") for font in _listed(sheet[key])]
     return replace(plain, installed=installed([*style.font, *wanted]), sheet=sheet)
+
+
+def _idle_labels(config: Config) -> list[str]:
+    """A warning and no refusal, since one `style` may serve several configs."""
+    known = {*figure_keys.names(config), *words.BOUNDS, words.UNSET} if config.style.labels else ()
+    idle = [
+        shortened(key)
+        + "".join(f" (did you mean {one}?)" for one in get_close_matches(key, known, 1))
+        for key in config.style.labels
+        if key not in known
+    ]
+    what = "key, swept name, experiment, estimator or bound"
+    message = f"Correct or remove these style.labels, which name no {what} of this config: "
+    return [f"{message}{', '.join(idle)}."] if idle else []
 
 
 def _listed(value: object) -> list[str]:
@@ -93,6 +113,6 @@ def _add(
         tables,
         [part for loss in sorted({variant.loss for variant in variants}) for part in losses(loss)],
         title=title,
-        seconds=1 + figures * (0.15 + 0.02 * min(cells, 100)),
+        seconds=1 + figures * (0.2 + 0.03 * min(cells, 100)),
         memory_mb=max(builder.jobs[file].memory_mb for file in tables) + 200,
     ).name
