@@ -200,6 +200,11 @@ def test_no_library_warns_and_no_figure_stays_open():
     assert pyplot.get_fignums() == before
 
 
+@pytest.mark.parametrize("look", [Look(width=1.5), Look(panel_height=0.8, labels={"n": "n " * 40})])
+def test_text_fits_beside_a_label_of_many_lines(look):
+    assert misplaced(drawn(results(), "information", look)) == []
+
+
 def test_text_that_cannot_fit_is_explained():
     with pytest.warns(JobWarning, match="too narrow for its text"):
         drawn(results(), "bound_vs_n", Look(width=1.5, font_size=40))

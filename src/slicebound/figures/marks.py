@@ -19,6 +19,8 @@ from slicebound.figures.kinds import Content
 from slicebound.figures.plots import GUARANTEES, Curve
 
 Color = Any
+# The strong colors of seaborn's palette for color-blind readers.
+HUES = [seaborn.color_palette("colorblind")[index] for index in (0, 3, 2, 4, 1, 9, 5)]
 # The values of a key go from dark to light, which survives printing in gray.
 SHADES = {
     2: ["#14438c", "#ee8a1e"],
@@ -37,20 +39,20 @@ class Mark:
     width: float = 0.65
     is_open: bool = False
 
-    def weights(self) -> dict[str, Any]:
+    def weights(self, color: Color) -> dict[str, Any]:
         """The properties of a line that seaborn does not map."""
         return {
             "linewidth": self.width * rcParams["lines.linewidth"],
             "markersize": self.size * rcParams["lines.markersize"],
-            "markerfacecolor": rcParams["axes.facecolor"] if self.is_open else "auto",
-            "markeredgecolor": "auto",
+            "markerfacecolor": rcParams["axes.facecolor"] if self.is_open else color,
+            "markeredgecolor": color,
             "markeredgewidth": 0.65 * rcParams["lines.linewidth"],
         }
 
     def look(self, color: Color) -> dict[str, Any]:
         """All of them, for a line that is drawn without seaborn."""
         line = (0, self.dashes) if self.dashes else "-"
-        return self.weights() | {"color": color, "marker": self.marker, "linestyle": line}
+        return self.weights(color) | {"color": color, "marker": self.marker, "linestyle": line}
 
 
 def _strokes(marker: str) -> Path:
@@ -95,7 +97,7 @@ class Marks:
         self.shades = dict(zip(content.colors, own if count <= len(own) else shades, strict=False))
         self.of: dict[Curve, Mark] = {}
         self.hues: dict[Curve, Color] = {}
-        hues, names = own or seaborn.color_palette("colorblind", 6), dict[str, int]()
+        hues, names = own or HUES, dict[str, int]()
         curves = dict.fromkeys(one.curve for panel in content.panels for one in panel.series)
         for curve in sorted(curves, key=lambda curve: ROLES.index(curve.role)):
             self.of[curve] = self._unused(curve)

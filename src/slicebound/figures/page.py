@@ -36,8 +36,13 @@ class Facets(seaborn.FacetGrid):
         return self
 
 
-def figure(content: Content, inches: float | None, panel_height: float | None) -> Figure:
-    """Under the style's rcParams. Without a width in `inches`, the number of panels decides."""
+def figure(
+    content: Content, inches: float | None, panel_height: float | None, inner: float = 0
+) -> Figure:
+    """Under the style's rcParams. Without a width in `inches`, the number of panels decides.
+
+    Text is broken to fit the axes' width `inner`, which is a guess until they have been laid out.
+    """
     shown, font = content.panels, Font("axes.labelsize", "axes.labelweight")
     width = 72 * (inches or (COLUMN if len(shown) == 1 else PAGE))
     narrowest = (NARROWEST_LYING if any(one.lies for one in shown) else NARROWEST) * font.size
@@ -52,8 +57,9 @@ def figure(content: Content, inches: float | None, panel_height: float | None) -
     ]
     needs = [_needs(one, cell, names, font) for one in shown]
     lefts = [0 if shared else left for shared, (left, _) in zip(shares, needs, strict=True)]
-    between = font.size + max((one for k, one in enumerate(lefts) if k % columns), default=0)
-    inner = max(cell / 5, (width - max(lefts[::columns]) - (columns - 1) * between) / columns)
+    between = 1.5 * font.size + max((one for k, one in enumerate(lefts) if k % columns), default=0)
+    if is_guess := not inner:
+        inner = max(cell / 5, (width - max(lefts[::columns]) + between - 4) / columns - between)
     standing = panel_height and not all(one.lies for one in shown)
     height = 72 * panel_height if panel_height and standing else max(one for _, one in needs)
     for axes, panel, shared in zip(facets.axes, shown, shares, strict=True):
@@ -62,19 +68,31 @@ def figure(content: Content, inches: float | None, panel_height: float | None) -
         axes.yaxis.label.set_visible(not shared)
         axes.spines[:].set_in_layout(False)
 
-    # The margins are found on a page that is surely tall enough, which is then cut to size.
     made.set_size_inches(width / 72, 1)
-    floor = legends.stack(made, content)
-    tall = floor + facets.rows * (height + 100 * font.size)
+    _lay_out(facets, legends.stack(made, content), height, spare=100 * font.size)
+    if is_guess and (found := legends.inside(facets.axes[0])[0]) < inner - 4:
+        return figure(content, inches, panel_height, found)
+    return made
+
+
+def _lay_out(facets: Facets, floor: float, height: float, spare: float) -> None:
+    """Find the margins on a page with `spare` room, and cut that to the axes' `height`."""
+    made, tall = facets.figure, floor + facets.rows * (height + spare)
     made.set_figheight(tall / 72)
+    corners = [axes.bbox.p0.copy() for axes in facets.axes]
     made.tight_layout(pad=0.4, h_pad=1, w_pad=1.2, rect=(0, floor / tall, 1, 1))
-    made.set_layout_engine(None)
     found, got = made.subplotpars, facets.axes[0].get_position().height * tall
     total = tall + facets.rows * (height - got)
     made.set_figheight(total / 72)
     bottom, top = found.bottom * tall / total, 1 - (1 - found.top) * tall / total
     made.subplots_adjust(bottom=bottom, top=top, hspace=found.hspace * got / height)
-    return made
+    # Or each file would find the margins and the labels' places again.
+    made.set_layout_engine(None)
+    for axes, (x, y) in zip(facets.axes, corners, strict=True):
+        axes.xaxis.set_label_coords(
+            0.5, (axes.xaxis.label.get_position()[1] - y) / axes.bbox.height
+        )
+        axes.yaxis.set_label_coords((axes.yaxis.label.get_position()[0] - x) / axes.bbox.width, 0.5)
 
 
 def _y_axis(panel: Panel) -> object:

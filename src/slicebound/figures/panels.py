@@ -29,11 +29,10 @@ def draw(
     """`size` is that of the axes, and `names` the room beside them for a dot plot's, in points."""
     along, across = (axes.yaxis, axes.xaxis) if panel.lies else (axes.xaxis, axes.yaxis)
     length, breadth = size[::-1] if panel.lies else size
-    alike = [
-        one for other in content.panels if other.quantity == panel.quantity for one in other.points
-    ]
-    ticks = breadth / Font("ytick.labelsize").size / (4 if panel.lies else 1.9)
-    scales.fit_values(across, alike, panel.scale, max(3, min(int(ticks), 5 if panel.lies else 7)))
+    alike = [other for other in content.panels if other.quantity == panel.quantity]
+    points, wish = [point for other in alike for point in other.points], alike[0].scale
+    ticks = breadth / Font("ytick.labelsize").size / (4.5 if panel.lies else 1.9)
+    scales.fit_values(across, points, wish, max(3, min(int(ticks), 5 if panel.lies else 7)))
     scales.fit_positions(along, panel, names if panel.lies else length)
     if panel.form != "lines":
         along.grid(panel.form == "list" and rcParams["axes.grid"])
@@ -85,7 +84,8 @@ def _curves(axes: Axes, panel: Panel, marks: Marks, shifts: list[Transform]) -> 
     # Seaborn draws them by hue, and then by style.
     drawn = sorted({(hue, style, number) for hue, style, _, _, number in rows})
     for line, (_, style, number) in zip(axes.lines[before:], drawn, strict=True):
-        line.set(**marks.of[curves[style]].weights(), label=curves[style].label, in_layout=False)
+        weights = marks.of[curves[style]].weights(line.get_color())
+        line.set(**weights, label=curves[style].label, in_layout=False)
         line.set_transform(axes.transData + shifts[number])
         if panel.form != "lines":
             line.set_linestyle("none")
@@ -97,11 +97,11 @@ def _beside_curve(axes: Axes, panel: Panel, series: Series, marks: Marks, shift:
     def add(at: Any, values: Any, where: Transform, **look: Any) -> None:
         if len(at):
             x, y = (values, at) if panel.lies else (at, values)
-            look = {"label": "_nolegend_", "in_layout": False} | look
-            axes.add_artist(Line2D(x, y, transform=where + shift, **look))
+            look.setdefault("label", "_nolegend_")
+            axes.add_artist(Line2D(x, y, transform=where + shift, in_layout=False, **look))
 
     color, points = marks.color(series), list(series.points.values())
-    look = marks.of[series.curve].look(color) | {"label": series.curve.label}
+    look: dict[str, Any] = marks.of[series.curve].look(color) | {"label": series.curve.label}
     at = np.array(list(series.points))
     if series.is_level:
         at, points = np.array([min(panel.ticks), max(panel.ticks)]), points * 2
@@ -113,7 +113,7 @@ def _beside_curve(axes: Axes, panel: Panel, series: Series, marks: Marks, shift:
         bar = {"linewidth": 0.65 * rcParams["lines.linewidth"], "linestyle": "-", "marker": "none"}
         add(at[barred].repeat(3), ends, axes.transData, color=color, alpha=0.6, zorder=1.8, **bar)
     elif finite[0]:
-        axes.axhline(value[0], **look | {"marker": "none"}, zorder=1.9)
+        axes.axhline(value[0], **look, zorder=1.9).set_marker("none")
         if barred[0]:
             axes.axhspan(low[0], high[0], color=color, alpha=0.12, linewidth=0)
     add(at[flagged & finite], value[flagged & finite], axes.transData, **cross())

@@ -45,7 +45,7 @@ def fit_values(axis: Axis, points: Sequence[Point], wish: str, most_ticks: int) 
 
 def fit_positions(axis: Axis, panel: Panel, room: float) -> None:
     """`room` is the width of the axes, or of the labels beside a panel that lies."""
-    font, turned = Font(f"{axis.axis_name}tick.labelsize"), {}  # type: ignore[attr-defined]
+    font, look = Font("ytick.labelsize" if panel.lies else "xtick.labelsize"), PLAIN
     ticks, least, most = panel.ticks, min(panel.ticks), max(panel.ticks)
     if panel.form == "lines":
         smallest = min((position for position in ticks if position > 0), default=math.inf)
@@ -64,9 +64,9 @@ def fit_positions(axis: Axis, panel: Panel, room: float) -> None:
         room = 0.92 * room / len(ticks)
         longest = max(font.width(word) for text in ticks.values() for word in text.split())
         if longest > room:
-            room, turned = max(10 * font.size, min(longest, 20 * font.size)), {"rotation": 90}
+            room, look = max(10 * font.size, min(longest, 20 * font.size)), PLAIN | {"rotation": 90}
     labels = [font.wrapped(text, room) for text in ticks.values()]
-    axis.set_ticks(list(ticks), labels, **PLAIN | turned)
+    axis.set_ticks(list(ticks), labels, **look)
 
 
 def linear_part(axis: Axis) -> float:

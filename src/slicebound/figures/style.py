@@ -61,7 +61,7 @@ def applied(look: Look) -> Iterator[None]:
     """No matplotlibrc has a say, since no digest covers it. Missing glyphs give a `JobWarning`."""
     with matplotlib.rc_context(), _in_our_words():
         matplotlib.rcdefaults()
-        size = look.font_size or look.sheet.get("font.size", PRINT["font.size"])
+        size = look.font_size or (PRINT | look.sheet)["font.size"]
         style: Any = matplotlib.rcParams
         style.update(PRINT | dict.fromkeys(SMALLER, 7 / 8 * size))
         # A sheet's own sizes of labels would otherwise undo `font_size`.
