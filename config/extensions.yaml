@@ -24,6 +24,6 @@ experiments:
     num_projections: 3
     runs_per_projection: 200
     estimators: []
-    quantize: {levels: [8, 16, 32, 64, 128], range: 32}
+    quantize: {levels: [8, 16, 32, 64, 128], range: auto}
     # Ten settings here, and room for the ranges that were tried before this one.
     certificate: {delta: 0.05, options: 100}

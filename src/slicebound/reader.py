@@ -25,7 +25,7 @@ from slicebound.stages.problem import Problem
 from slicebound.store import artifact
 from slicebound.store.layout import EXTRAS, join_shards, under
 from slicebound.tables.cell import CellFiles
-from slicebound.training.quantizer import Quantizer
+from slicebound.training.quantizer import Grid, Range
 from slicebound.usercode import functions
 
 __all__ = ["Posterior", "StoredEnsemble", "read_ensemble"]
@@ -56,7 +56,7 @@ class StoredEnsemble:
     residual: Array | None
     subspace: Subspace
     model: Model
-    grids: dict[int, float] = field(default_factory=dict)
+    grids: dict[int, Range] = field(default_factory=dict)
     dataset: Arrays = field(default_factory=dict)
     posterior: Posterior | None = None
     results: Path = Path()
@@ -78,8 +78,7 @@ class StoredEnsemble:
             return weights if self.residual is None else weights + self.residual[run]
         if levels not in self.grids:
             raise InputError(f"No grid has {levels} levels; there are {sorted(self.grids)}.")
-        grid = Quantizer(levels, self.grids[levels])
-        centers = grid.decode(grid.symbols(self.weights[run]))
+        centers = Grid(levels, self.grids[levels]).rounded(self.weights[run])
         return self.subspace.weights(centers.astype(self.model.dtype))
 
     def member(self, run: int, levels: int | None = None) -> Any:

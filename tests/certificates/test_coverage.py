@@ -24,7 +24,7 @@ from slicebound.stages.context import Context
 from slicebound.stages.problem import Problem
 from slicebound.stages.train_ensemble import Spec
 from slicebound.store.layout import of_projection
-from slicebound.training.quantizer import Quantizer
+from slicebound.training.quantizer import Grid
 
 DELTA = 0.2
 ARRAYS = {"name": "arrays", "path": "rows.npz", "sampling": "all"}
@@ -66,7 +66,8 @@ def certificates(plan, x, y):
             problem, stored = Problem(spec, store.__getitem__), of_projection(store[job.name], 0)
             coordinates, table = stored["weights"], store[spec.dataset]
             if row.predictor == "quantized":
-                coordinates = Quantizer(int(row.levels), 2).snap(coordinates)
+                named_range = experiment.variants[0].settings["quantize"]["range"]
+                coordinates = Grid(int(row.levels), named_range).rounded(coordinates)
             points = Points.of((x - table["center"]) / table["scale"], y)
             weights = problem.subspace(stored).weights(coordinates)
             risk = problem.loss.values(problem.model, weights, points).mean()
@@ -101,6 +102,16 @@ def test_occam_and_holdout_alone_and_together(project, monkeypatch, count):
         # Each has half of δ, and neither holds merely by being vacuous.
         assert (rows["value"] < rows["risk"]).sum() <= binom.isf(1e-3, count, DELTA / 2), bound
         assert rows["value"].median() < 0.35
+
+
+@pytest.mark.parametrize("count", [20, pytest.param(1000, marks=pytest.mark.slow)])
+def test_occam_with_a_fitted_range(project, monkeypatch, count):
+    probe_here(monkeypatch)
+    experiment = LOGISTIC | {"data": ARRAYS, "quantize": {"levels": 3, "range": "auto"}}
+    raw = config(experiment, certificate={"delta": DELTA, "options": 1})
+    found = [*trials(raw, *population(1.5), 200, count)]
+    assert rarely([*map(fails, found)])
+    assert pd.concat(found)["value"].median() < 0.35
 
 
 @pytest.mark.slow

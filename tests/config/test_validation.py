@@ -26,6 +26,12 @@ WHOLE = {"data": {"name": "iris", "sampling": "all"}, "d": 5}
         (config(model="m.py:net"), "{name: custom, factory: 'm.py:net'}"),
         (config(train={"epoch": 2}), r"e\.train\.epoch: .*nearest is epochs"),
         (config(train={"quantizer": {"levels": 3, "rang": 1}}), "nearest is range"),
+        (config(quantize={"levels": 3, "range": "fit"}), r"quantize\.range: must be auto or a"),
+        (config(quantize={"levels": 3, "range": 0}), r"quantize\.range: must be auto or a"),
+        (
+            config(quantize={"levels": 3}, train={"quantizer": {"levels": 3, "range": "auto"}}),
+            "must equal train.quantizer.range",
+        ),
         (config(estimators=[{"name": "mine", "indexes": 2}]), "estimators.indexes.*is indices"),
         (config(estimators={"name": "mine", "lr": 2}), "lr: is not a known key; choose from"),
         (config(figures={"f": {"kind": "risk", "estimator": "a"}}), "nearest is estimators"),

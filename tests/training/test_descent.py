@@ -16,6 +16,7 @@ from slicebound.projections.subspace import Subspace
 from slicebound.records import Points
 from slicebound.training.descent import Loop, Recipe, descend
 from slicebound.training.gradients import MlpGradient, choose_gradient, general_gradient
+from slicebound.training.quantizer import RANGES
 from slicebound.training.task import Task
 
 MODEL = mlp.build((4,), 3, [7, 7, 5])
@@ -49,18 +50,27 @@ def plain(task, recipe, run):
     steps = recipe.epochs * math.ceil(len(rows) / recipe.batch_size)
     cosine = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     module, grid = model.factory().double(), recipe.quantizer
-    if grid:
-        centers = torch.linspace(-1, 1, 2 * grid["levels"] + 1).double()[1::2] * grid["range"]
+    reach = grid and grid["range"]
+    free_epochs = grid and max(
+        recipe.epochs - grid["epochs"], recipe.epochs / 3 * (reach == "auto")
+    )
 
-    def nearest(values):
+    def nearest(values, reach):
+        centers = torch.linspace(-1, 1, 2 * grid["levels"] + 1).double()[1::2] * reach
         return centers[(values[:, None] - centers).abs().argmin(dim=1)]
+
+    def settled(reach):
+        if reach != "auto":
+            return reach
+        return min(RANGES, key=lambda one: (nearest(a, one) - a).norm())
 
     for epoch in range(recipe.epochs):
         for batch in torch.tensor(rng.permutation(rows)).split(recipe.batch_size):
             used = a
-            if grid and epoch >= recipe.epochs - grid["epochs"]:
-                a.data.clamp_(-grid["range"], grid["range"])
-                used = a + (nearest(a) - a).detach()
+            if grid and epoch >= free_epochs:
+                reach = settled(reach)
+                a.data.clamp_(-reach, reach)
+                used = a + (nearest(a, reach) - a).detach()
             weights, loss = offset + theta @ used, 0
             if recipe.penalty is not None:
                 across = r - theta @ (theta.T @ r)
@@ -81,7 +91,7 @@ def plain(task, recipe, run):
             r.data -= theta @ (theta.T @ r.data)
             if recipe.schedule == "cosine":
                 cosine.step()
-    return (nearest(a) if grid else a).detach().numpy(), r.detach().numpy()
+    return (nearest(a, settled(reach)) if grid else a).detach().numpy(), r.detach().numpy()
 
 
 def assert_matches_plain(make_task, recipe, **options):
@@ -111,6 +121,18 @@ def by_products(model, like):
 )
 def test_ensemble_equals_one_at_a_time(changes, gradient):
     assert_matches_plain(task, replace(BASE, **changes), gradient=gradient)
+
+
+@pytest.mark.parametrize("epochs", [3, BASE.epochs])
+def test_each_run_trains_through_a_grid_fitted_to_itself(epochs):
+    quantizer = {"levels": 8, "range": "auto", "epochs": epochs}
+    assert_matches_plain(task, replace(BASE, quantizer=quantizer))
+
+
+def test_a_single_step_still_ends_on_a_fitted_grid():
+    quantizer = {"levels": 2, "range": "auto", "epochs": 1}
+    recipe = replace(BASE, epochs=1, batch_size=64, quantizer=quantizer)
+    assert_matches_plain(task, recipe)
 
 
 def test_offset_kronecker_and_full_subspaces():
@@ -167,7 +189,11 @@ def test_one_diverging_member_leaves_the_others_alone():
 @pytest.mark.parametrize("gradient", [choose_gradient, general_gradient])
 @pytest.mark.parametrize(
     "changes",
-    [{"penalty": 1.0}, {"optimizer": "sgd", "quantizer": {"levels": 4, "range": 1, "epochs": 1}}],
+    [
+        {"penalty": 1.0},
+        {"optimizer": "sgd", "quantizer": {"levels": 4, "range": 1, "epochs": 1}},
+        {"quantizer": {"levels": 4, "range": "auto", "epochs": 1}},
+    ],
 )
 def test_the_loop_stays_on_its_device(changes, gradient):
     # A meta tensor has no values, so reading one back, or mixing in a CPU tensor, fails.

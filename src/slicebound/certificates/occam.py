@@ -1,12 +1,12 @@
-"""The `occam` certificate in a folder: the grid's symbols are what is paid for."""
+"""The `occam` certificate in a folder: it pays for the grid's symbols, and a fitted range."""
 
-from slicebound.bounds.quantization import kt_length, occam
+from slicebound.bounds.quantization import occam
 from slicebound.certificates.folder import array
 from slicebound.certificates.kind import Kind, Price
 from slicebound.certificates.record import Certificate
 from slicebound.errors import InputError
 from slicebound.records import Arrays
-from slicebound.training.quantizer import Quantizer
+from slicebound.training.quantizer import RANGES, Grid, Quantizer
 
 
 def value(certificate: Certificate) -> float:
@@ -15,17 +15,28 @@ def value(certificate: Certificate) -> float:
 
 
 def evidence(certificate: Certificate, run: Arrays) -> Arrays:
-    return {"symbols": _grid(certificate).symbols(run["weights"])}
+    grid = _grid(certificate)
+    quantizer = grid.quantizer(run["weights"])
+    fitted = {"range": quantizer.range} if grid.is_fitted else {}
+    return {"symbols": quantizer.symbols(run["weights"])} | fitted
 
 
 def price(certificate: Certificate, arrays: Arrays) -> Price:
     grid, symbols = _grid(certificate), array(arrays, "symbols", (certificate.d,), "i")
     if not 0 <= symbols.min() <= symbols.max() < grid.levels:
         raise InputError(f"The symbols do not lie on a grid of {grid.levels} levels.")
-    return Price(float(kt_length(symbols, grid.levels)), grid.decode(symbols))
+    quantizer = Quantizer(grid.levels, _listed_range(arrays) if grid.is_fitted else grid.range)
+    return Price(float(grid.code_length(symbols)), quantizer.decode(symbols))
 
 
-def _grid(certificate: Certificate) -> Quantizer:
+def _listed_range(arrays: Arrays) -> float:
+    """Any other number could hold information about the rows, in digits that nothing pays for."""
+    if (fitted := array(arrays, "range", (1,)).item()) not in RANGES:
+        raise InputError(f"The grid's range, {fitted}, is not among those that it pays for.")
+    return fitted
+
+
+def _grid(certificate: Certificate) -> Grid:
     if certificate.grid is None:
         raise InputError("An occam certificate needs a grid, and `levels` names none.")
     return certificate.grid

@@ -9,7 +9,7 @@ from slicebound.config import load
 from slicebound.config.schema import Experiment
 from slicebound.data.dataset import READING, Layout
 from slicebound.models.regressor import Units
-from slicebound.training.quantizer import Quantizer
+from slicebound.training.quantizer import Grid
 
 FORMAT_VERSION = 1
 
@@ -63,6 +63,6 @@ class Certificate(BaseModel):
         return self.config.certificate_kinds(self.has_test_set)
 
     @property
-    def grid(self) -> Quantizer | None:
-        """The quantizer that the weights went through, if any."""
-        return Quantizer(self.levels, dict(self.config.grids)[self.levels]) if self.levels else None
+    def grid(self) -> Grid | None:
+        """The grid that the weights went through, if any."""
+        return Grid(self.levels, dict(self.config.grids)[self.levels]) if self.levels else None

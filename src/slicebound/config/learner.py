@@ -3,8 +3,16 @@
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
+from slicebound.config.extent import shown
 from slicebound.config.fields import (
     Arguments,
     Count,
@@ -192,15 +200,28 @@ class Projection(Section):
     Under a `full` or `diagonal` posterior it is true by default."""
 
 
+def _auto_or_positive(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """One complaint, where a union would give one for each of its members."""
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(f"must be auto or a number above 0, not {shown(value)}") from None
+
+
+Range = Annotated[Positive | Literal["auto"], WrapValidator(_auto_or_positive)]
+
+
 class Quantizer(Section):
     """Train through a uniform grid on w′, and end on it."""
 
     levels: Levels
     """The number of cells for each coordinate."""
-    range: Positive = 32.0
-    """The grid covers [−range, range]."""
+    range: Range = 32.0
+    """The grid covers [−range, range]. `auto` fits the range to each run's w′ when training
+    reaches the grid, and holds it from then on. The bounds pay 4.85 nats for that."""
     epochs: Count | None = None
-    """How many of the last epochs go through the grid. By default a third of them."""
+    """How many of the last epochs go through the grid. By default a third of them. Under
+    `range: auto` it is at most two thirds of the training, so that there is a w′ to fit."""
 
 
 class Posterior(Section):
@@ -305,8 +326,9 @@ class Quantize(Section):
 
     levels: Annotated[Sweep[Levels], Short]
     """The numbers of cells for each coordinate."""
-    range: Positive = 32.0
-    """The grid covers [−range, range]. Choose it beforehand, or count the tries in `options`."""
+    range: Range = 32.0
+    """The grid covers [−range, range]. `auto` fits the range to each run's w′, and the bounds pay
+    4.85 nats for that. Choose a number beforehand, or count the tries in `options`."""
 
 
 class Certificate(Section):

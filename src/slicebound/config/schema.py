@@ -147,14 +147,14 @@ class Experiment(Section):
         return len(self.d) * len(self.n or [0]) * len(self.penalties) * max(1, len(self.grids))
 
     @property
-    def grids(self) -> list[tuple[int, float]]:
+    def grids(self) -> list[tuple[int, float | Literal["auto"]]]:
         """The (levels, range) of every quantized predictor."""
         grids = set()
         if self.quantize:
             grids = {(levels, self.quantize.range) for levels in self.quantize.levels}
         if self.train.quantizer:
             grids.add((self.train.quantizer.levels, self.train.quantizer.range))
-        return sorted(grids)
+        return sorted(grids, key=lambda grid: grid[0])
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def _model(certificate: Certificate, stored: Arrays, size: int) -> Arrays:
     subspace = Subspace(certificate.projection, factors, size, certificate.d, offset)
     run = {name: array[0] for name, array in stored.items()}
     if grid := certificate.grid:
-        centers = grid.decode(grid.symbols(run["weights"]))
+        centers = grid.rounded(run["weights"])
         weights = subspace.weights(centers.astype(run["weights"].dtype))
     else:
         weights = subspace.weights(run["weights"]) + run.get("residual", 0)

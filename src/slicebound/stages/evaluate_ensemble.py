@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from slicebound.bounds.quantization import kt_length, rounding_error
+from slicebound.bounds.quantization import rounding_error
 from slicebound.bounds.rate_distortion import mlp_lipschitz
 from slicebound.losses.ramp import Ramp
 from slicebound.models.model import ReluNetwork
@@ -16,7 +16,7 @@ from slicebound.stages.measure import Trial, trials
 from slicebound.stages.problem import Problem, ProblemSpec
 from slicebound.store.layout import concatenated, of_projection, prefixed, stacked
 from slicebound.tables.runs import by_run
-from slicebound.training.quantizer import Quantizer
+from slicebound.training.quantizer import Grid, Range
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Spec:
 
     problem: ProblemSpec
     ensemble: str
-    grids: list[tuple[int, float]]
+    grids: list[tuple[int, Range]]
     margin: float
 
 
@@ -34,7 +34,7 @@ def run(spec: Spec, context: Context) -> Arrays:
     problem = Problem(spec.problem, context.read)
     problem.use(context.device)
     ensemble = context.read(spec.ensemble)
-    grids = [Quantizer(*grid) for grid in spec.grids]
+    grids = [Grid(*grid) for grid in spec.grids]
     numbers, runs = ensemble["projections"].tolist(), ensemble["runs"]
     parts = []
     for place, number in enumerate(numbers):
@@ -77,7 +77,7 @@ class Evaluation:
             self.radius = np.linalg.norm(table.pool_x.reshape(*table.shape, -1), axis=1).max()
             self.trained_norms = network.layer_norms(self.trained)
 
-    def arrays(self, grids: list[Quantizer]) -> Arrays:
+    def arrays(self, grids: list[Grid]) -> Arrays:
         arrays: Arrays = {}
         if self.relu_network is not None and self.gradual is not self.loss:
             ramp = self.trial.measure(partial(self.gradual.values, self.model, self.trained))
@@ -106,16 +106,19 @@ class Evaluation:
             | self._lipschitz(self.projected, self.distance)
         )
 
-    def _quantized(self, grid: Quantizer) -> Arrays:
-        symbols = grid.symbols(self.coordinates)
-        centers = grid.decode(symbols)
+    def _quantized(self, grid: Grid) -> Arrays:
+        quantizer = grid.quantizer(self.coordinates)
+        symbols = quantizer.symbols(self.coordinates)
+        centers = quantizer.decode(symbols)
         weights = self.subspace.weights(centers.astype(self.model.dtype))
         # The theorem's ε√d/2 assumes no clipping, so a clipped run pays its real distance.
         moved = np.linalg.norm(self.coordinates - centers, axis=1)
-        distance = self.distance + np.maximum(moved, rounding_error(self.subspace.d, grid.step))
+        farthest = np.ravel(rounding_error(self.subspace.d, quantizer.step))
+        distance = self.distance + np.maximum(moved, farthest)
         return (
             prefixed(f"{self.loss.name}/", self._risks(weights))
-            | {"symbols": symbols, "code_length": kt_length(symbols, grid.levels)}
+            | {"symbols": symbols, "code_length": grid.code_length(symbols)}
+            | ({"fitted_range": quantizer.range[:, 0]} if grid.is_fitted else {})
             | self._lipschitz(weights, distance)
         )
 

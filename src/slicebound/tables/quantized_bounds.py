@@ -13,6 +13,7 @@ from slicebound.tables.bound import Bound, certified, on_training_rows, risk_bou
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.family import Family
 from slicebound.tables.intervals import Interval, jackknife, over_runs
+from slicebound.training.quantizer import RANGE_NATS
 
 
 def quantized_bounds(cell: Cell) -> Iterator[Bound]:
@@ -20,7 +21,9 @@ def quantized_bounds(cell: Cell) -> Iterator[Bound]:
         predictor = Predictor("quantized", cell.study.loss, levels)
         lengths = cell.runs[f"{predictor.group}/code_length"] + cell.study.side_nats
         train = cell.measured(predictor, "train_risk")
-        rate = codebook(cell.d * math.log(levels), cell.n)
+        # Each range of the list has a whole grid of codewords. `lengths` include its price.
+        range_nats = RANGE_NATS * (f"{predictor.group}/fitted_range" in cell.runs)
+        rate = codebook(cell.d * math.log(levels) + range_nats, cell.n)
         # Numbers that are coded beside the weights can be any size, so there is no count of them.
         if not cell.study.side_nats:
             yield Bound("codebook", predictor, Interval(rate, rate, rate), rate=rate)

@@ -153,17 +153,20 @@ class Loop:
             gradient_at, padded = _but_for_padding(gradient_at, size), padded[: len(members)]
         rows = self.task.samples.rows[members.start : members.stop]
         steps, step = recipe.epochs * math.ceil(n / recipe.batch_size), 0
+        quantizer = None
         with seeded(dropout_seed, self.x.device), self.model.running(), np.errstate(all="ignore"):
             for epoch, order in enumerate(self._shuffles(generators, rows, padded)):
-                grid = recipe.grid(epoch)
                 for batch in order.split(recipe.batch_size, dim=1):
+                    if not quantizer and (grid := recipe.grid(epoch, step / steps)):
+                        quantizer = grid.quantizer(state.coordinates, torch)
                     x = self.x.index_select(0, batch.flatten()).unflatten(0, batch.shape)
-                    gradient = gradient_at(state.weights(grid), x, self.y.take(batch))
+                    gradient = gradient_at(state.weights(quantizer), x, self.y.take(batch))
                     state.step(gradient, recipe.rate(step / steps))
                     step += 1
                 self.task.progress((members.start + len(members) * step / steps) / runs)
         if grid := recipe.grid(recipe.epochs):
-            state.coordinates = grid.snap(state.coordinates)
+            quantizer = quantizer or grid.quantizer(state.coordinates, torch)
+            state.coordinates = quantizer.snap(state.coordinates)
         return state
 
     def _start(self, generators: Sequence[np.random.Generator], padded: Array) -> torch.Tensor:

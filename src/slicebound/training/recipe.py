@@ -4,7 +4,10 @@ import math
 from dataclasses import dataclass
 
 from slicebound.records import Settings
-from slicebound.training.quantizer import Quantizer
+from slicebound.training.quantizer import Grid
+
+# The share of the steps that a fitted grid waits for, since w′ starts far below its final size.
+STEPS_BEFORE_FITTING = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,9 @@ class Recipe:
         cosine = (1 + math.cos(math.pi * share)) / 2
         return self.learning_rate * (cosine if self.schedule == "cosine" else 1)
 
-    def grid(self, epoch: int) -> Quantizer | None:
-        """The quantizer, if this epoch is among the last ones that train through it."""
+    def grid(self, epoch: int, share: float = 1) -> Grid | None:
+        """The grid, if a step in this epoch, after `share` of all steps, goes through it."""
         if self.quantizer is None or epoch < self.epochs - self.quantizer["epochs"]:
             return None
-        return Quantizer(self.quantizer["levels"], self.quantizer["range"])
+        grid = Grid(self.quantizer["levels"], self.quantizer["range"])
+        return None if grid.is_fitted and share < STEPS_BEFORE_FITTING else grid
