@@ -118,7 +118,10 @@ CERTIFIED |= {"runs_per_projection": 1, "data": {"x": X, "y": Y, "sampling": "al
         ({"data": (FRAME.assign(e=[1, "a"] * 75), Y)}, "column 'e' of x does not hold one"),
         ({"data": (X, [None, *NAMES[1:]])}, "y has a missing value in row 0"),
         ({"data": ([[1], [1, 2]], [0, 1])}, "x cannot be made an array"),
-        ({"data": "iris", "model": nn.Linear(4, 3)}, r"e\.model: is a Linear that is already"),
+        (
+            {"data": "iris", "features": nn.Linear(4, 3)},
+            r"e\.features: is a Linear that is already",
+        ),
         ({"data": "iris", "model": lambda: FRAME.a}, r"e\.model: `build` reads `FRAME`, a DataF"),
         ({"data": "iris", "d": {1, 2}}, r"e\.d: is a set"),
         ({"data": "iris", "train": {"epoch": 1}}, "epochs"),
@@ -204,3 +207,13 @@ def test_the_example_notebook_runs_in_a_kernel_and_follows_an_edited_cell(projec
     before, after = (json.loads(notebook.cells[at].outputs[0].text) for at in (-4, -1))
     assert before["d"].keys() == after["d"].keys()
     assert max(before["d"].values()) < max(after["d"].values())
+
+
+def test_a_built_model_is_taken_for_its_layers_whatever_its_weights(computed):
+    def risks(model):
+        return slicebound.run({"e": SMALL | {"data": "iris", "model": model}}).risks["test_risk"]
+
+    with pytest.warns(UserWarning, match="each run draws new weights"):
+        first, second = risks(build(3)), risks(build(3))
+    assert not computed
+    assert first.tolist() == second.tolist()

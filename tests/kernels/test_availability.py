@@ -36,6 +36,14 @@ def on_an_unknown_processor(monkeypatch):
     monkeypatch.setattr(processor, "host", lambda: processor.Processor("generic", ""))
 
 
+def with_unreadable_features(monkeypatch):
+    def fail():
+        raise RuntimeError("failed to get host cpu features.")
+
+    monkeypatch.setattr(binding, "get_host_cpu_features", fail)
+    monkeypatch.setattr(processor, "host", processor.host.__wrapped__)
+
+
 def with_wrong_arithmetic(monkeypatch):
     monkeypatch.setattr(trial, "run", lambda *_: None)
 
@@ -53,6 +61,7 @@ def _untried():
         (without_llvmlite, "ModuleNotFoundError"),
         (without_executable_memory, "executable memory"),
         (on_an_unknown_processor, "novel-unknown-linux"),
+        (with_unreadable_features, "host cpu features"),
         (with_wrong_arithmetic, "wrong numbers"),
     ],
 )
@@ -71,6 +80,7 @@ def test_training_and_mine_go_on_and_the_summary_says_why(monkeypatch):
     assert "kernels" not in Path("results/e/summary.txt").read_text()
     availability._fault.cache_clear()
     without_executable_memory(monkeypatch)
+    with_unreadable_features(monkeypatch)
     monkeypatch.setattr(program, "run", refuse)
     uncompiled = run_here(config(**SMALL), monkeypatch)
     assert Path("results/e/summary.txt").read_text().count("executable memory") == 1

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from slicebound.api import data, files
-from slicebound.api.capture.script import capture, name_of
+from slicebound.api.capture.script import Captured, capture, name_of
 from slicebound.config.extent import MOST_LEVELS, MOST_VALUES, TOO_DEEP, refusal
 from slicebound.config.fields import OFFERED_ARGUMENTS, is_plain
 from slicebound.config.schema import Experiment
@@ -105,11 +106,12 @@ class Translation:
     def _factory(self, factory: Callable[..., Any], key: Key) -> tuple[str, list[str]]:
         """`file.py:function`, and the files of the arrays that it reads."""
         torch = sys.modules.get("torch")
-        if torch and isinstance(factory, torch.nn.Module):
+        is_built = bool(torch and isinstance(factory, torch.nn.Module))
+        if is_built and key[0] != "model":
             raise self._refusal(
                 key,
-                f"is a {type(factory).__name__} that is already built, and each projection needs "
-                "a new one. Give its class, or a function that builds it",
+                f"is a {type(factory).__name__} that is already built, and jobs need to build "
+                "their own. Give its class, or a function that builds it",
             )
         name, number = name_of(factory), 1
         # Functions of one name, such as lambdas, must differ in a sweep's column.
@@ -117,7 +119,7 @@ class Translation:
             number += 1
             name = f"{name_of(factory)}_{number}"
         with self._blaming(key):
-            captured = capture(factory, name)
+            captured = _layers_of(factory, name) if is_built else capture(factory, name)
         arrays = [
             files.saved(self.directory, one, "", file) for file, one in captured.files.items()
         ]
@@ -154,6 +156,19 @@ class Translation:
             yield
         except InputError as error:
             raise self._refusal(key, str(error)) from None
+
+
+def _layers_of(module: Any, name: str) -> Captured:
+    # Imported here, since it loads torch.
+    from slicebound.api.capture.layers import rebuilding
+
+    captured = rebuilding(module, name)
+    warnings.warn(
+        f"The model is a {type(module).__name__} that is already built. Its layers are used, and "
+        "each run draws new weights. To start from given weights, pass a function that loads them.",
+        stacklevel=1,
+    )
+    return captured
 
 
 def _is_several(given: Any) -> bool:

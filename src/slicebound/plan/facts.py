@@ -67,7 +67,8 @@ class ModelFacts:
 
     `one_at_a_time` says that the members cannot be batched. `notes` are sentences for the user.
     `products` counts the multiplications for one point. `is_stack` says that the fast paths know
-    every layer, and `fits_kernel` that the layers are small enough for a kernel too.
+    every layer, and `fits_kernel` that the layers are small enough for a kernel too. `preset`
+    counts the weights that every build starts at the same numbers, such as trained ones.
     """
 
     size: int
@@ -77,6 +78,7 @@ class ModelFacts:
     products: int = 0
     is_stack: bool = False
     fits_kernel: bool = False
+    preset: int = 0
 
 
 def data_facts(section: DataSection, data: Part, prober: Prober) -> DataFacts:

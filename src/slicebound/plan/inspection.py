@@ -96,6 +96,7 @@ class Inspection:
         self.size, self.rows = self.model_facts.size, self.data_facts.rows
         self.kinds = {d: str(experiment.projection.kind) for d in experiment.d if d != "full"}
         self.kinds |= {self.size: "identity"} if "full" in experiment.d else {}
+        self.warnings += self._dropped_weights()
         self.training_rows = self.division.counts(self.data_facts.independent_rows)[0]
         self.sample_sizes = sorted(experiment.n or [self.training_rows])
         self.certificates = experiment.certificate_kinds(self.data_facts.has_test_set)
@@ -178,6 +179,18 @@ class Inspection:
                 "numbers that describe the text, or name an encoder under `features`."
             )
         return [f"{unused}, so it is stored, and the model sees only the other columns."]
+
+    def _dropped_weights(self) -> list[str]:
+        """A subspace through 0 keeps almost nothing of where the model starts."""
+        preset = self.model_facts.preset
+        if not preset or self.experiment.projection.offset or min(self.kinds) >= self.size:
+            return []
+        return [
+            f"The model's function gives {preset:,} of its {self.size:,} weights the same values "
+            "on every call, as when it loads trained ones or fixes a seed. With d below that size, "
+            "training does not start from them. To keep them, set `projection.offset: true`, but "
+            "only if they were not fitted on this data."
+        ]
 
     def _leaked_file(self, user: Part | None) -> str | None:
         if user is None or user.factory is None:

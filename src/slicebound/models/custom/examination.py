@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
 
 from slicebound.kernels import availability
 from slicebound.models.custom import batching, refusals, twin
@@ -16,10 +17,14 @@ from slicebound.records import Points
 
 @dataclass(frozen=True)
 class Findings:
-    """Whether members must run one at a time, and sentences for the user."""
+    """Whether members must run one at a time, and sentences for the user.
+
+    `preset` counts the trainable weights that the factory sets to the same numbers each time.
+    """
 
     one_at_a_time: bool = False
     notes: list[str] = field(default_factory=list)
+    preset: int = 0
 
 
 def examine(network: CustomNetwork, points: Points, another_process: bool = True) -> Findings:
@@ -45,7 +50,20 @@ def examine(network: CustomNetwork, points: Points, another_process: bool = True
             f"The model's members are trained and scored one at a time, because {obstacle}. For a "
             "small model that takes ten times as long or more."
         )
-    return Findings(obstacle is not None, notes)
+    return Findings(obstacle is not None, notes, _preset(network))
+
+
+def _preset(network: CustomNetwork) -> int:
+    """Zeros, ones and identities are usual initializations, and not something that was learned."""
+    first, second = (
+        network.unflatten(torch.tensor(network.initial_weights(np.random.default_rng(seed))))
+        for seed in range(2)
+    )
+    return sum(
+        value.numel()
+        for name, value in first.items()
+        if torch.equal(value, second[name]) and len(value.unique()) > 2
+    )
 
 
 def _remarks(trial: Trial) -> Iterator[str]:
