@@ -30,10 +30,6 @@ wildcard_constraints:
     digest="[0-9a-f]{24}",
 
 
-onstart:
-    SESSION.snakemake.quiet_scheduler()
-
-
 include: "rules/common.smk"
 include: "rules/train.smk"
 include: "rules/analyze.smk"

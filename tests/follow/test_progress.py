@@ -7,6 +7,7 @@ import pytest
 from slicebound.execution.follow import display, events, failures, job_log
 from slicebound.execution.follow.events import Expected, Failed, Finished, Scheduled, Started
 from slicebound.execution.follow.state import RunState, duration
+from slicebound.pipeline import journal
 
 
 def state_after(*happened):
@@ -123,3 +124,23 @@ def test_an_unforeseen_error_comes_with_its_line(tmp_path):
     assert job_log.cause_in(log).startswith("KeyError('key'), at line ")
     assert job_log.cause_in(log).endswith("test_progress.py")
     assert job_log.cause_in(tmp_path / "none.log") == ""
+
+
+@pytest.mark.parametrize(
+    ("kills", "on_cluster", "cause"),
+    [
+        (8, False, "memory ran out."),
+        (7, False, "it was ended by SIGKILL."),
+        (8, True, "it was ended by SIGKILL."),
+    ],
+)
+def test_memory_is_blamed_only_if_it_ran_out(tmp_path, monkeypatch, kills, on_cluster, cause):
+    monkeypatch.setattr(journal, "MEMORY_COUNTS", counts := tmp_path / "vmstat")
+    counts.write_text("pgfault 1\noom_kill 7\n")
+    record = journal.Journal(tmp_path / journal.FOLDER / "run.jsonl", "log", {})
+    task = journal.Task("rule", "output", "")
+    record.scheduled([task], 1, on_cluster)
+    record.started(task)
+    counts.write_text(f"pgfault 2\noom_kill {kills}\n")
+    record.failed(task, "CalledProcessError: died with <Signals.SIGKILL: 9>", [])
+    assert journal.read_all(tmp_path)[0].state.failed == {"output": cause}

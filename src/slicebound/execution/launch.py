@@ -45,17 +45,23 @@ def run_workflow(
     targets: Sequence[str] = (),
     *,
     progress: bool = True,
+    is_kept: bool = True,
+    warns: bool = True,
 ) -> Outcome:
     """Compute `targets`, or else everything. The summary is returned, and not printed.
 
     The config's relative paths and `targets` start at `directory`, which is by default the working
     directory. A refused config raises InputError, and a failed job SliceboundError.
+
+    Without `is_kept`, the caller will delete `directory`, so no message points into it. Without
+    `warns`, the plan's warnings are left for the caller to tell.
     """
     arguments = [f"--cores={cores or 'all'}", f"--configfile={configfile.absolute()}"]
     if directory:
         directory.mkdir(parents=True, exist_ok=True)
     shown = display.suitable() if progress else Display()
-    outcome = launch([*arguments, "--", *targets] if targets else arguments, shown, directory)
+    arguments += ["--", *targets] if targets else []
+    outcome = launch(arguments, shown, directory, is_kept=is_kept, warns=warns)
     if outcome.status:
         raise outcome.error or SliceboundError(f"Snakemake ended with status {outcome.status}.")
     return outcome
@@ -67,6 +73,8 @@ def launch(
     directory: Path | None = None,
     *,
     as_command: bool = False,
+    is_kept: bool = True,
+    warns: bool = True,
 ) -> Outcome:
     """Run Snakemake with these arguments, and wait for it.
 
@@ -76,7 +84,8 @@ def launch(
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="slicebound-")))
         told, out, err = (_opened(stack, folder / name, "ab") for name in ("events", "out", "err"))
-        follower = _Follower(stack, [told.name, out.name, err.name], shown, as_command)
+        files = [told.name, out.name, err.name]
+        follower = _Follower(stack, files, shown, as_command, is_kept, warns)
         stack.callback(shown.clear)
         theirs, ours = os.pipe()
         stack.callback(os.close, theirs)
@@ -97,7 +106,8 @@ def launch(
                 follower.catch_up()
         except KeyboardInterrupt:
             process.send_signal(STOP)
-            shown.say("Stopping. Finished jobs are kept, and the same command goes on from them.")
+            kept = " Finished jobs are kept, and the same command goes on from them."
+            shown.say("Stopping." + kept * is_kept)
             process.wait()
             follower.copy_output()
             raise
@@ -126,6 +136,7 @@ def _passing_on(number: int, process: subprocess.Popen[bytes]) -> Iterator[None]
         signal.signal(number, before)
 
 
+@dataclass
 class _Follower:
     """Reads the events and the output as they grow.
 
@@ -133,10 +144,16 @@ class _Follower:
     held back until the workflow has said whether it runs jobs.
     """
 
-    def __init__(self, stack: ExitStack, files: list[str], shown: Display, may_show: bool) -> None:
-        self.told, *self.streams = (_opened(stack, Path(one), "rb") for one in files)
+    stack: ExitStack
+    files: list[str]
+    shown: Display
+    may_show: bool
+    keeps_log: bool
+    warns: bool
+
+    def __post_init__(self) -> None:
+        self.told, *self.streams = (_opened(self.stack, Path(one), "rb") for one in self.files)
         self.decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in self.streams]
-        self.stack, self.shown, self.may_show = stack, shown, may_show
         self.state, self.began = RunState(), time.time()
         self.notices: list[str] = []
         self.refusal: events.Refusal | None = None
@@ -187,13 +204,13 @@ class _Follower:
 
     def _react(self, event: events.Event) -> None:
         match event:
-            case events.Notice():
+            case events.Notice() if self.warns or not event.is_warning:
                 self.notices.append(event.text)
             case events.Refusal():
                 self.refusal = event
             case events.Unveiled():
                 self.is_unveiled = self.may_show
-            case events.Opened():
+            case events.Opened() if self.keeps_log:
                 # If the folder cannot be written, the first job says so.
                 with suppress(OSError):
                     Path(event.log).parent.mkdir(parents=True, exist_ok=True)

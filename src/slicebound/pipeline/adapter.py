@@ -1,18 +1,16 @@
-"""All that slicebound assumes about Snakemake's internals.
+"""What slicebound assumes about Snakemake's internals, with `listener` and `slurm_arrays`.
 
-No other module imports Snakemake or looks inside its `workflow` object. Each assumption has a test
-in tests/workflow/test_adapter.py, which has to pass before pyproject.toml admits a new Snakemake.
+Each use stands under one of the `guards`: `needed` if results depend on it, or else `optional`.
 """
 
 import sys
-import threading
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache, partial
 from importlib import import_module
-from logging import ERROR, LogRecord
 from pathlib import Path
 from subprocess import CalledProcessError
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Any, Protocol
 
@@ -20,7 +18,9 @@ import yaml
 
 from slicebound.config import merged, yaml_file
 from slicebound.errors import InputError
-from slicebound.pipeline import slurm_arrays
+from slicebound.pipeline.guards import needed, optional
+from slicebound.pipeline.journal import Journal
+from slicebound.pipeline.listener import Listener
 from slicebound.pipeline.resources import gpu_names
 
 # Marks a config file as a template, whose values Snakemake computes.
@@ -50,36 +50,8 @@ class Owner(Protocol):
     def before_jobs(self) -> None:
         """Jobs will be run, and Snakemake has not yet looked at which files exist."""
 
-    def after_failure(self, outputs: set[str]) -> None:
-        """The last job has ended, and not all succeeded. `outputs` are those that were wanted."""
-
     def before_deleting(self, dry_run: bool) -> set[str]:
         """The paths that `--delete-all-output` must leave."""
-
-
-@dataclass(frozen=True)
-class Task:
-    """One of Snakemake's jobs, with its first output and log, or "" for none."""
-
-    rule: str
-    output: str
-    log: str
-
-
-class Observer(Protocol):
-    """Whoever follows the jobs of a run."""
-
-    def scheduled(self, tasks: Sequence[Task], slots: int, on_cluster: bool) -> None:
-        """All that will be run, and how many cores or cluster jobs it may take at once."""
-
-    def started(self, task: Task) -> None: ...
-
-    def finished(self, task: Task) -> None: ...
-
-    def failed(self, task: Task, reason: str, other_logs: Sequence[str]) -> None:
-        """`reason` and `other_logs` are the executor's. The job may be started again."""
-
-    def closed(self) -> None: ...
 
 
 def load_snakemake() -> None:
@@ -90,8 +62,27 @@ def run_snakemake(arguments: Sequence[str]) -> None:
     """As the command `snakemake` does. It ends by raising SystemExit."""
     from snakemake.cli import main
 
-    sys.argv = ["snakemake", *arguments]
+    sys.argv = ["snakemake", *_without_home(), *arguments]
     main()
+
+
+def _without_home() -> list[str]:
+    """Where Snakemake cannot write its cache in the home folder, have it take a temporary one.
+
+    Setting XDG_CACHE_HOME would also hide the encoders that a read-only home holds.
+    """
+    with optional("checking Snakemake's cache"):
+        from snakemake.common import get_appdirs
+        from snakemake.settings.types import SharedFSUsage
+
+        folder = Path(get_appdirs().user_cache_dir, "snakemake/source-cache")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryDirectory(dir=folder).cleanup()
+        except OSError:
+            shared = SharedFSUsage.all() - {SharedFSUsage.SOURCE_CACHE}
+            return ["--shared-fs-usage", *sorted(one.item_to_choice() for one in shared)]
+    return []
 
 
 def read_config(files: Sequence[Path], entries: Sequence[str]) -> dict[str, Any]:
@@ -107,9 +98,10 @@ def read_config(files: Sequence[Path], entries: Sequence[str]) -> dict[str, Any]
 
 def results_folder(pathvars: Mapping[str, str]) -> str:
     """Where a run with this section of the config publishes."""
-    from snakemake.pathvars import Pathvars
+    with needed():
+        from snakemake.pathvars import Pathvars
 
-    known = Pathvars.with_defaults()
+        known = Pathvars.with_defaults()
     try:
         known.update(Pathvars.from_config({"pathvars": dict(pathvars)}))
         return known.apply("<results>")
@@ -119,7 +111,8 @@ def results_folder(pathvars: Mapping[str, str]) -> str:
 
 def read_as_snakemake(path: Path) -> dict[Any, Any]:
     """A config file under Snakemake's rules. Our own reader must have checked its size."""
-    from snakemake.common.configfile import load_configfile
+    with needed():
+        from snakemake.common.configfile import load_configfile
 
     try:
         return load_configfile(path)
@@ -138,109 +131,110 @@ def read_as_snakemake(path: Path) -> dict[Any, Any]:
 class Snakemake:
     """The invocation of Snakemake that is reading the Snakefile."""
 
+    @needed()
     def __init__(self, workflow: Any) -> None:
-        self._workflow = workflow
+        self._workflow, self._is_prepared = workflow, False
         self.module: str | None = workflow.modifier.namespace
         self.folder = Path(str(workflow.current_basedir))
         self.is_job: bool = not workflow.is_main_process
-
-    def results_folder(self) -> str:
-        return self._workflow.pathvars.apply("<results>")
-
-    def logs_folder(self) -> str:
-        return self._workflow.pathvars.apply("<logs>")
+        self.results: str = workflow.pathvars.apply("<results>")
+        self.logs: str = workflow.pathvars.apply("<logs>")
 
     def is_talkative(self) -> bool:
         """Whether an option asks for more of Snakemake's output. Known from `before_jobs` on."""
-        output, execution = self._workflow.output_settings, self._workflow.execution_settings
-        asked = (output.verbose, output.debug_dag, output.printshellcmds, output.show_failed_logs)
-        return any([*asked, output.stdout, output.log_handler_settings, execution.debug])
+        with optional("hiding Snakemake's output"):
+            output, execution = self._workflow.output_settings, self._workflow.execution_settings
+            asked = output.verbose, output.debug_dag, output.printshellcmds, output.show_failed_logs
+            return any([*asked, output.stdout, output.log_handler_settings, execution.debug])
+        return True
 
     def default_resources(self) -> dict[str, Callable[..., Any]]:
         """Each of `--default-resources`, as a function that a rule's `resources` can hold."""
 
-        def value(resource: Any, wildcards: Any, **context: Any) -> Any:
-            return resource.evaluate(wildcards, **context).value
+        def value(evaluate: Any, wildcards: Any, **context: Any) -> Any:
+            return evaluate(wildcards, **context).value
 
-        defaults = self._workflow.resource_settings.default_resources or {}
-        return {name: partial(value, defaults[name]) for name in defaults}
+        with optional("a profile's gpu_job_ resources"):
+            defaults = self._workflow.resource_settings.default_resources or {}
+            return {name: partial(value, defaults[name].evaluate) for name in defaults}
+        return {}
 
     def runs_jobs_here(self) -> bool:
         """On this machine and with this Python. Known from `before_jobs` on."""
-        methods = {method.name for method in self._workflow.deployment_settings.deployment_method}
-        return self._workflow.local_exec and "CONDA" not in methods
+        with optional("quick starts of jobs"):
+            methods = {one.name for one in self._workflow.deployment_settings.deployment_method}
+            return self._workflow.local_exec and "CONDA" not in methods
+        return False
 
+    @needed()
     def is_forced(self) -> Callable[[str], bool]:
         """Tells whether an output is forced by -F, -f or -R. Known once input functions run."""
+        if not self._is_prepared:
+            raise AttributeError("it does not call _prepare_dag")
         dag = self._workflow.dag
         folders = {Path(path).parent for rule in dag.forcerules for path in rule.output}
         files = {Path(path) for path in dag.forcefiles}
         return lambda path: Path(path) in files or Path(path).parent in folders
 
+    @optional("shielding cluster jobs from a config in mid-edit")
     def replace_config_files(self, replacement: Callable[[list[Path]], list[Path]]) -> None:
         """Change the `--configfile` list that cluster jobs are started with."""
         files = self._workflow.overwrite_configfiles
         files[:] = replacement(files)
 
-    def quiet_scheduler(self) -> None:
-        """Drop Snakemake's limit on submissions per second, which a local run has no use for.
-
-        With it, every finished job leaves a timer that wakes the scheduler each second, and a
-        sweep of a hundred jobs spends a fifth of a core on them.
-        """
-        if self._workflow.local_exec:
-            self._workflow.scheduler.job_rate_limiter = None
-
+    @needed()
     def hand_over(self, owner: Owner) -> None:
         """Call `owner` at the moments that it names, and leave its files to it.
 
         Snakemake reads a Snakefile before it says what it was asked to do, `onstart` comes after
-        it has chosen the jobs, and a module's handlers are ignored. So this wraps its own steps.
+        it has chosen the jobs, and a module's handlers are ignored. So this wraps its own step.
         """
-        workflow = self._workflow
-        prepare_dag, execute = workflow._prepare_dag, workflow.execute
+        workflow, prepare_dag = self._workflow, self._workflow._prepare_dag
 
         def prepare_dag_for_owner(*arguments: Any, **options: Any) -> None:
-            # Only `execute` chooses an executor, and it makes the first graph.
-            if workflow.dag is None and self._runs_jobs():
-                owner.before_jobs()
-            elif workflow.dag is None:
+            with needed():
+                # Only `execute` chooses an executor, and it makes the first graph.
+                is_first, self._is_prepared = workflow.dag is None, True
+                pretends = workflow.executor_plugin is None or workflow.dryrun or workflow.touch
+            if is_first and (pretends or self.is_job):
                 owner.without_jobs()
-            if workflow.group_settings and workflow.group_settings.overwrite_groups:
-                _let_groups_mix_devices()
+            elif is_first:
+                owner.before_jobs()
             prepare_dag(*arguments, **options)
-            _exempt_from_reruns(workflow, owner)
-            _exempt_from_locks(workflow.persistence, owner)
             _guard_deletion(workflow, owner)
+            _exempt_from_reruns(workflow, owner)
+            _exempt_from_locks(workflow, owner)
+            _let_groups_mix_devices(workflow)
 
-        def execute_for_owner(*arguments: Any, **options: Any) -> Any:
+        workflow._prepare_dag = prepare_dag_for_owner
+
+    @optional("a closing report")
+    def when_ended(self, ended: Callable[[set[str]], None]) -> None:
+        """`ended` is given the outputs that were wanted if a job failed, and else none."""
+        workflow, execute = self._workflow, self._workflow.execute
+
+        def execute_and_tell(*arguments: Any, **options: Any) -> Any:
+            wanted: set[str] = set()
             try:
                 return execute(*arguments, **options)
             except Exception:
-                if workflow.scheduler is not None and self._runs_jobs():
-                    owner.after_failure({path for job in workflow.dag.jobs for path in job.output})
+                with optional("a closing report"):
+                    jobs = workflow.dag.jobs if workflow.scheduler else []
+                    wanted = {path for job in jobs for path in job.output}
                 raise
-
-        workflow._prepare_dag, workflow.execute = prepare_dag_for_owner, execute_for_owner
-
-    def report_to(self, observer: Observer) -> None:
-        """Call this from `before_jobs`. Snakemake's log is no substitute, as --quiet thins it."""
-        from snakemake.scheduling.job_scheduler import JobScheduler
-
-        schedule = JobScheduler.schedule
-
-        def schedule_observed(scheduler: Any) -> bool:
-            if scheduler.workflow is not self._workflow:
-                return schedule(scheduler)
-            _observe(scheduler, observer)
-            slurm_arrays.mend(scheduler._executor)
-            try:
-                return schedule(scheduler)
             finally:
-                observer.closed()
+                ended(wanted)
 
-        JobScheduler.schedule = schedule_observed
+        workflow.execute = execute_and_tell
 
+    @optional("showing progress")
+    def report_to(self, journal: Journal) -> None:
+        """Call this from `before_jobs`."""
+        from snakemake.logging import logger
+
+        logger.addFilter(Listener(self._workflow, journal))
+
+    @optional("quick starts of jobs")
     def offer_scripts(self, run: ScriptRunner) -> None:
         """Let `run` start each Python script for which Snakemake would only call this Python."""
         from snakemake.script import PythonScript
@@ -248,26 +242,23 @@ class Snakemake:
 
         execute = PythonScript.execute_script
 
-        def execute_offered(script: Any, fname: str, edit: bool = False) -> None:
-            wrappers = [script.conda_env, script.container_img, script.env_modules]
-            wrappers += [script.bench_record, script.shadow_dir, script.resources.get("shell_exec")]
+        def execute_offered(script: Any, fname: str, *more: Any, **options: Any) -> None:
             status = None
-            if script.threads == 1 and not any([*wrappers, shell._process_prefix]):
-                scratch = script.resources.get("tmpdir")
-                environment = dict.fromkeys(SCRATCH_VARIABLES, scratch) if scratch else {}
-                status = run(fname, dict(script.params.items()), environment)
+            with optional("quick starts of jobs"):
+                wrappers = [script.conda_env, script.container_img, script.env_modules]
+                wrappers += [script.bench_record, script.shadow_dir, shell._process_prefix]
+                if script.threads == 1 and not any([*wrappers, script.resources.get("shell_exec")]):
+                    scratch = script.resources.get("tmpdir")
+                    environment = dict.fromkeys(SCRATCH_VARIABLES, scratch) if scratch else {}
+                    status = run(fname, dict(script.params.items()), environment)
             if status is None:
-                execute(script, fname, edit)
+                execute(script, fname, *more, **options)
             elif status:
                 raise CalledProcessError(status, fname)
 
         PythonScript.execute_script = execute_offered
 
-    def _runs_jobs(self) -> bool:
-        workflow = self._workflow
-        pretends = workflow.executor_plugin is None or workflow.dryrun or workflow.touch
-        return not (pretends or self.is_job)
-
+    @needed()
     def config_as_typed(self, config: Mapping[str, Any]) -> dict[str, Any]:
         """`config`, with the files and `--config` behind it read again by our own rules."""
         workflow, settings = self._workflow, self._workflow.config_settings
@@ -299,54 +290,7 @@ class Snakemake:
         return before if before.exists() else Path(file)
 
 
-def _observe(scheduler: Any, observer: Observer) -> None:
-    from snakemake.logging import logger
-
-    workflow, dag = scheduler.workflow, scheduler.workflow.dag
-    run, finish, handle_error = scheduler.run, dag.finish, scheduler._handle_error
-    # By thread, the last error. By job number, the executor's reason and the logs.
-    errors: dict[int, str] = {}
-    reasons: dict[int, tuple[str, list[str]]] = {}
-
-    def singles(jobs: Iterable[Any]) -> list[Any]:
-        return [one for job in jobs for one in (job if job.is_group() else [job])]
-
-    def task(job: Any) -> Task:
-        return Task(job.rule.name, *(str(next(iter(one), "")) for one in (job.output, job.log)))
-
-    def note(record: LogRecord) -> bool:
-        fields, thread = vars(record), threading.get_ident()
-        if fields.get("event") == "job_error":
-            reasons[fields["jobid"]] = (fields["rule_msg"] or errors.pop(thread, ""), fields["log"])
-        elif record.levelno >= ERROR:
-            errors[thread] = str(record.msg)
-        return True
-
-    def run_observed(jobs: Any, executor: Any = None) -> None:
-        for job in singles(jobs):
-            observer.started(task(job))
-        run(jobs, executor)
-
-    async def finish_observed(job: Any, **options: Any) -> Any:
-        for one in singles([job]):
-            observer.finished(task(one))
-        return await finish(job, **options)
-
-    def handle_error_observed(job: Any, **options: Any) -> None:
-        last = errors.pop(threading.get_ident(), "")
-        for one in singles([job]):
-            reason, logs = reasons.pop(one.jobid, (last, []))
-            observer.failed(task(one), reason, logs[len(one.log) :])
-        handle_error(job, **options)
-
-    logger.addFilter(note)
-    scheduler.run, dag.finish = run_observed, finish_observed
-    scheduler._handle_error = handle_error_observed
-    settings, here = workflow.resource_settings, workflow.local_exec
-    tasks = [task(job) for job in dag.needrun_jobs()]
-    observer.scheduled(tasks, (settings.cores if here else settings.nodes) or 1, not here)
-
-
+@optional("keeping Snakemake from redoing stored work")
 def _exempt_from_reruns(workflow: Any, owner: Owner) -> None:
     """The owner's files are done if they exist, whatever Snakemake's records and options say.
 
@@ -378,19 +322,19 @@ def _exempt_from_reruns(workflow: Any, owner: Owner) -> None:
     Job.outputs_older_than_script_or_notebook = older_unless_owned
 
 
-def _exempt_from_locks(records: Any, owner: Owner) -> None:
-    """Snakemake's locks outlive a killed run, and then need `--unlock`."""
-
-    def others(listed: Callable[[], Iterator[str]]) -> Iterator[str]:
-        return (path for path in listed() if not owner.owns(path))
-
-    records.all_inputfiles = partial(others, records.all_inputfiles)
-    records.all_outputfiles = partial(others, records.all_outputfiles)
+@optional("sparing you --unlock after a killed run")
+def _exempt_from_locks(workflow: Any, owner: Owner) -> None:
+    """As --nolock does, unless there are files of others. Snakemake's locks outlive a killed run,
+    and take braces in the working directory's name for wildcards."""
+    if all(owner.owns(path) for rule in workflow.rules for path in rule.output):
+        workflow.persistence.lock = nullcontext
 
 
-@cache
-def _let_groups_mix_devices() -> None:
+@optional("groups that mix jobs with and without a GPU")
+def _let_groups_mix_devices(workflow: Any) -> None:
     """Snakemake adds up the numbers that a group's jobs ask for, and refuses names that differ."""
+    if not (workflow.group_settings and workflow.group_settings.overwrite_groups):
+        return
     from snakemake.resources import GroupResources
 
     combine = GroupResources.basic_layered
@@ -407,6 +351,7 @@ def _let_groups_mix_devices() -> None:
     GroupResources.basic_layered = combine_on_gpu
 
 
+@needed()
 def _guard_deletion(workflow: Any, owner: Owner) -> None:
     # `--all-temp` would delete each file once this run has used it.
     for path in (path for rule in workflow.rules for path in rule.output if owner.owns(path)):

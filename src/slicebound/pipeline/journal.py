@@ -1,5 +1,6 @@
 """The store's record of its latest run, which the submitting process keeps."""
 
+import math
 import os
 import re
 import signal
@@ -16,7 +17,6 @@ import psutil
 from slicebound.execution.follow import channel, events, job_log
 from slicebound.execution.follow.events import Event, Expected
 from slicebound.execution.follow.state import RunState
-from slicebound.pipeline.adapter import Task
 from slicebound.store import lock
 from slicebound.store.artifact import TEMPORARY, write_atomically
 
@@ -26,6 +26,16 @@ HEARTBEAT_SECONDS = 20
 SILENCE_SECONDS = 180
 DEATH = re.compile(r"died with <Signals\.(\w+)|non-zero exit status (1[2-5]\d)")
 LAST_LINES = 8
+MEMORY_COUNTS = Path("/proc/vmstat")
+
+
+@dataclass(frozen=True)
+class Task:
+    """One of Snakemake's jobs, with its first output and log, or "" for none."""
+
+    rule: str
+    output: str
+    log: str
 
 
 @dataclass(frozen=True)
@@ -72,12 +82,16 @@ class Journal:
 
     def __init__(self, file: Path, log: str, jobs: Mapping[str, Expected]) -> None:
         self.file, self.jobs = file, jobs
+        self._is_local = True
+        self._memory_kills: dict[Task, int] = {}
         opened = events.Opened(socket.gethostname(), os.getpid(), str(Path(log).absolute()))
         write_atomically(file, events.encoded(opened), file.parents[1] / TEMPORARY)
         channel.tell(opened)
         threading.Thread(target=self._beat, daemon=True).start()
 
     def scheduled(self, tasks: Sequence[Task], slots: int, on_cluster: bool) -> None:
+        """All that will be run, and how many cores or cluster jobs it may take at once."""
+        self._is_local = not on_cluster
         wanted = {task.output for task in tasks}
         announced = [job for path, job in self.jobs.items() if path in wanted]
         # The others publish, which takes a moment.
@@ -93,13 +107,16 @@ class Journal:
         # While a job is queued, the log of an earlier attempt would pass for its own.
         with suppress(OSError):
             Path(log).unlink()
+        self._memory_kills[task] = _memory_kills()
         self._record(events.Started(self._name(task), log))
 
     def finished(self, task: Task) -> None:
         self._record(events.Finished(self._name(task)))
 
     def failed(self, task: Task, reason: str, other_logs: Sequence[str]) -> None:
-        cause = job_log.cause_in(Path(task.log)) or _from_outside(reason, other_logs)
+        """`reason` and `other_logs` are the executor's. The job may be started again."""
+        starved = self._is_local and _memory_kills() > self._memory_kills.get(task, math.inf)
+        cause = job_log.cause_in(Path(task.log)) or _from_outside(reason, other_logs, starved)
         self._record(events.Failed(self._name(task), cause))
 
     def closed(self) -> None:
@@ -120,12 +137,23 @@ class Journal:
                 os.utime(self.file)
 
 
-def _from_outside(reason: str, other_logs: Sequence[str]) -> str:
-    """Why a job ended that did not say so itself. `other_logs` are the scheduler's."""
+def _memory_kills() -> int:
+    """How many processes Linux has ended for lack of memory, under a container's limit too."""
+    found = re.search(r"^oom_kill (\d+)", job_log.tail(MEMORY_COUNTS), re.MULTILINE)
+    return int(found[1]) if found else 0
+
+
+def _from_outside(reason: str, other_logs: Sequence[str], starved: bool) -> str:
+    """Why a job ended that did not say so itself. `other_logs` are the scheduler's.
+
+    `starved` says that this machine ran out of memory while the job ran.
+    """
     if found := DEATH.search(reason):
         with suppress(ValueError):
             name = found[1] or signal.Signals(int(found[2]) - 128).name
-            return f"it was ended by {name}." + " Most often, memory ran out." * (name == "SIGKILL")
+            return (
+                "memory ran out." if starved and name == "SIGKILL" else f"it was ended by {name}."
+            )
     if "CalledProcessError" in reason:
         return ""
     lines = [line for log in other_logs for line in job_log.tail(Path(log)).splitlines() if line]

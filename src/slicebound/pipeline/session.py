@@ -48,7 +48,7 @@ class Session:
 
     def __init__(self, config: Mapping[str, Any], workflow: Any) -> None:
         self.snakemake = snakemake = Snakemake(workflow)
-        self.results = snakemake.results_folder()
+        self.results = snakemake.results
         # A workflow may load this one as several modules, each with its own plan.
         self.variable = "_".join(filter(None, [SNAPSHOT_VARIABLE, snakemake.module]))
         with plain_errors():
@@ -62,12 +62,12 @@ class Session:
                 hashed_code.recall()
                 self.plan = build_plan(load.validate(self.config))
                 hashed_code.remember()
-                for name, experiment in self.plan.experiments.items():
-                    for warning in experiment.warnings:
-                        notice(f"Warning for {name}: {warning}")
+                self._warn()
         self._jobs = {Path(name).stem: job for name, job in self.plan.jobs.items()}
         self._folders = {self.plan.store / stage for stage in STAGES}
+        self._journal: journal.Journal | None = None
         snakemake.hand_over(self)
+        snakemake.when_ended(self._ended)
 
     def pattern(self, stage: str) -> str:
         return str(self.plan.store / stage / "{digest}.h5")
@@ -112,16 +112,10 @@ class Session:
             self._take_store()
             self.snapshot = os.environ[self.variable] = _snapshot(self.plan.to_json().encode())
             self.snakemake.replace_config_files(self._frozen)
-            self.snakemake.report_to(self._journal())
+            self._journal = self._new_journal()
+            self.snakemake.report_to(self._journal)
         self._warm_up()
         _make_python_shell_safe()
-
-    def after_failure(self, outputs: set[str]) -> None:
-        # Imported here, since it loads pandas.
-        from slicebound.results.publish import publish_finished
-
-        wanted = [name for name in self.plan.experiments if self.report_folder(name) in outputs]
-        publish_finished(self.plan, wanted, self.results)
 
     def before_deleting(self, dry_run: bool) -> set[str]:
         store = self.plan.store
@@ -135,6 +129,26 @@ class Session:
         if spared := {self.path(name) for name in claimed if (store / name).exists()}:
             print(f"Keeping {len(spared)} files that other results use.", file=sys.stderr)
         return spared
+
+    def _ended(self, wanted: set[str]) -> None:
+        """After a failure, `wanted` holds the run's outputs."""
+        if self._journal:
+            self._journal.closed()
+        if self._journal and wanted:
+            # Imported here, since it loads pandas.
+            from slicebound.results.publish import publish_finished
+
+            names = [name for name in self.plan.experiments if self.report_folder(name) in wanted]
+            publish_finished(self.plan, names, self.results)
+
+    def _warn(self) -> None:
+        """Experiments on the same data share their warnings, and each is told once."""
+        names_of: dict[str, list[str]] = {}
+        for name, experiment in self.plan.experiments.items():
+            for warning in experiment.warnings:
+                names_of.setdefault(warning, []).append(name)
+        for warning, names in names_of.items():
+            notice(f"Warning for {', '.join(names)}: {warning}", is_warning=True)
 
     def _check_device(self) -> None:
         """Jobs on other nodes, or with conda's torch, have to check for themselves."""
@@ -160,12 +174,12 @@ class Session:
         warm_jobs.prepare(job for name, job in jobs.items() if not (store / name).exists())
         self.snakemake.offer_scripts(warm_jobs.run_script)
 
-    def _journal(self) -> journal.Journal:
+    def _new_journal(self) -> journal.Journal:
         file = self.plan.store / journal.FOLDER / f"{self.snakemake.module or 'run'}.jsonl"
         pace = Pace.measured(self._headers.values())
         forked = self.snakemake.runs_jobs_here() and warm_client.is_offered()
         jobs = {self.path(name): pace.expected(job, forked) for name, job in self.plan.jobs.items()}
-        return journal.Journal(file, f"{self.snakemake.logs_folder()}/{RUN_LOG}", jobs)
+        return journal.Journal(file, f"{self.snakemake.logs}/{RUN_LOG}", jobs)
 
     def _frozen(self, files: list[Path]) -> list[Path]:
         """Cluster jobs parse the config again as they start, perhaps in mid-edit."""

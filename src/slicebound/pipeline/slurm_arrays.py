@@ -20,25 +20,30 @@ NOT_REQUESTED = ("disk", "disk_mb", "disk_mib")
 
 
 def mend(executor: Any) -> None:
-    """Take over the making of arrays, if this executor was asked for any."""
+    """Take over the making of arrays, if this executor was asked for any.
+
+    A plugin that lacks what this needs raises AttributeError, and submits its jobs one by one.
+    """
     if not getattr(executor, "array_jobs", None):
         return
+    rules, executor.array_jobs = set(executor.array_jobs), set()
     run_jobs, own_command = executor.run_jobs, executor.format_job_exec
+    submit_array, most = executor._submit_array_jobs, executor.max_array_size
     commands: dict[Any, str] = {}
 
     def in_array(job: Any) -> bool:
-        return not job.is_group() and bool({"all", job.rule.name} & executor.array_jobs)
+        return not job.is_group() and bool({"all", job.rule.name} & rules)
 
     def run_in_arrays(jobs: Sequence[Any]) -> None:
         run_jobs([job for job in jobs if not in_array(job)])
-        for alike in _alike(list(filter(in_array, jobs)), executor.max_array_size):
+        for alike in _alike(list(filter(in_array, jobs)), most):
             if len(alike) == 1:
                 # A job that is tried again may have been in an array before.
                 commands.pop(alike[0], None)
-                executor._submit_job(alike[0])
+                run_jobs(alike)
             else:
                 commands.update(dict.fromkeys(alike, _dispatcher(list(map(own_command, alike)))))
-                executor._submit_array_jobs(alike)
+                submit_array(alike)
 
     executor.run_jobs = run_in_arrays
     executor.format_job_exec = lambda job: commands.get(job) or own_command(job)

@@ -1,5 +1,6 @@
 """Copy each experiment's tables and figures from the store to its results folder."""
 
+import glob
 import shutil
 import sys
 import uuid
@@ -76,7 +77,8 @@ def publish(plan: Plan, name: str, folder: Path) -> Summary:
         {note for header in headers.values() for note in header.provenance["warnings"]}
     )
     warnings += experiment.warnings
-    warnings += _set_aside(folder)
+    kept = _aside(folder)
+    warnings += [f"{folder} was not written by slicebound, and is now {kept}."] * bool(kept)
     results = Results.joined([one.part for one in experiment.variants], stored.__getitem__)
     settings = [one.settings for one in experiment.variants]
     rows = (
@@ -101,7 +103,7 @@ def publish(plan: Plan, name: str, folder: Path) -> Summary:
         SUMMARY: summary.text().encode(),
     }
     replace_folder(
-        folder, {**tables, **dimensions.files(results), **figures, **texts, **certificate}
+        folder, {**tables, **dimensions.files(results), **figures, **texts, **certificate}, kept
     )
     overview.withdraw_if_stale(folder)
     claims.record(store, folder, needed, finished=True)
@@ -126,9 +128,13 @@ def export(
         replace_folder(Path(folder), _as_bytes(files))
 
 
-def replace_folder(folder: Path, files: Mapping[str, bytes | Path]) -> None:
-    """`files` gives the content of each, or a file to copy."""
+def replace_folder(
+    folder: Path, files: Mapping[str, bytes | Path], kept: Path | None = None
+) -> None:
+    """`files` gives the content of each, or a file to copy. The old folder is deleted, or moved to
+    `kept`. After a failure or an interrupt, it is where it was."""
     fresh, old = (folder.with_name(f".{folder.name}.{uuid.uuid4().hex}.part") for _ in range(2))
+    old = kept or old
     try:
         fresh.mkdir(parents=True)
         for name, content in files.items():
@@ -143,9 +149,15 @@ def replace_folder(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     except OSError as error:
         raise artifact.unwritable(folder, error) from error
     finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
         # Not `*`, since experiments called 1 and 1.5 may be published at the same time.
-        for leftover in folder.parent.glob(f".{folder.name}.{'[0-9a-f]' * 32}.part"):
+        for leftover in folder.parent.glob(f".{glob.escape(folder.name)}.{'[0-9a-f]' * 32}.part"):
             shutil.rmtree(leftover, ignore_errors=True)
+
+
+def kept_name(folder: Path) -> Path:
+    return folder.with_name(f"{folder.name}.kept-{uuid.uuid4().hex[:8]}")
 
 
 def _once(plan: Plan, name: str, folder: Path) -> Summary:
@@ -161,11 +173,8 @@ def _as_bytes(files: Arrays) -> dict[str, bytes]:
     return {name: array.tobytes() for name, array in files.items()}
 
 
-def _set_aside(folder: Path) -> list[str]:
-    """A folder of this name that we did not write holds someone's work."""
+def _aside(folder: Path) -> Path | None:
+    """A folder of this name that we did not write holds someone's work, and needs a new name."""
     if not folder.exists() or (folder / MANIFEST).exists():
-        return []
-    if folder.is_dir() and not any(folder.iterdir()):
-        return []
-    kept = folder.rename(folder.with_name(f"{folder.name}.kept-{uuid.uuid4().hex[:8]}"))
-    return [f"{folder} was not written by slicebound, and is now {kept}."]
+        return None
+    return None if folder.is_dir() and not any(folder.iterdir()) else kept_name(folder)

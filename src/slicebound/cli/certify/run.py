@@ -1,12 +1,12 @@
 """`slicebound certify`: run the candidates through the workflow, and keep the best."""
 
 import shlex
+import signal
 import sys
 import textwrap
-import uuid
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import chdir
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,7 +26,7 @@ from slicebound.plan.build import PROBE_CACHE, Plan, build_plan
 from slicebound.plan.inspection import Inspection
 from slicebound.records import Settings
 from slicebound.results.export import certificate_files
-from slicebound.results.publish import replace_folder
+from slicebound.results.publish import kept_name, replace_folder
 from slicebound.results.summary.certificates import about_copies, why_vacuous
 from slicebound.store import artifact
 
@@ -35,6 +35,7 @@ HEADING = """\
 # Written by `slicebound certify`. Run it with `slicebound run --configfile config.yaml`, from a
 # copy outside this folder. Each further model that you try must be counted in every `options`.
 """
+NOTHING_KEPT = "Nothing was certified. To keep the logs and the finished steps, add --work FOLDER."
 
 Executor = Callable[[Plan], None]
 """Computes the plan's tables, in the working directory, where its config is."""
@@ -42,26 +43,31 @@ Executor = Callable[[Plan], None]
 
 @dataclass(frozen=True)
 class Choice:
-    """The best candidate's name, its row of bounds.csv, and the files of its folder."""
+    """The best candidate's name, its row of bounds.csv, and the files of its folder.
+
+    `warnings` are those of its plan and of its jobs, each once.
+    """
 
     name: str
     row: pd.Series
     files: folder.Files
     plan: Plan
+    warnings: list[str]
 
 
 def certify(options: Namespace) -> str:
     """Write the folder, and return the sentences that end the command."""
     task, out = task_of(options), options.out.resolve()
     _check_replaceable(out, [options.data, options.test, options.work])
-    with TemporaryDirectory(prefix="slicebound-") as temporary:
-        work = options.work or Path(temporary)
+    here, is_kept = Path.cwd(), options.work is not None
+    with _stoppable(is_kept), TemporaryDirectory(prefix="slicebound-") as temporary:
+        work = here / (options.work or temporary)
         work.mkdir(parents=True, exist_ok=True)
         with chdir(work):
             config = config_for(task)
             path = Path(temporary, CONFIG)
             path.write_text(HEADING + as_yaml(config), encoding="utf-8")
-            choice = choose(config, lambda plan: _snakemake(plan, path))
+            choice = choose(config, lambda plan: _snakemake(plan, path, here, is_kept))
         kept = _write(out, {**choice.files, CONFIG: path.read_bytes()})
     return _closing(choice, options, kept)
 
@@ -86,23 +92,54 @@ def choose(config: Settings, execute: Executor) -> Choice:
         bounds = Results.parse(files, experiment.size).bounds
         rows[name] = bounds[bounds["guarantee"] == "certified"].iloc[0]
     name = min(rows, key=lambda name: (rows[name]["flag"] != "", rows[name]["value"]))
-    return Choice(name, rows[name], certificate_files(plan, name, rows[name]), plan)
+    chosen = plan.experiments[name]
+    headers = (artifact.read_header(plan.store / file) for file in plan.behind([chosen.tables]))
+    stored = sorted(note for header in headers for note in header.provenance["warnings"])
+    warnings = [*dict.fromkeys([*chosen.warnings, *stored])]
+    return Choice(name, rows[name], certificate_files(plan, name, rows[name]), plan, warnings)
 
 
-def _snakemake(plan: Plan, config: Path) -> None:
+def _snakemake(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> None:
     """Up to the tables, since drawing figures would take longer than all the rest."""
     data = next(iter(plan.experiments.values())).notes[0]
     print(
         _wrapped(data), f"Training {len(plan.experiments)} candidates.", sep="\n", file=sys.stderr
     )
     targets = [str(plan.store / experiment.tables) for experiment in plan.experiments.values()]
+    work = Path.cwd()
     try:
-        run_workflow(config, targets=targets)
+        # Messages name each log from where the command was typed.
+        with chdir(started_in):
+            run_workflow(config, work, targets=targets, is_kept=is_kept, warns=False)
     except JobError as error:
-        raise SliceboundError(
-            f"{in_flags(error.cause)}\nNothing was certified. To keep the logs and the finished "
-            "steps, add --work FOLDER."
-        ) from None
+        told = f"{error}\nNothing was certified." if is_kept else f"{error.cause}\n{NOTHING_KEPT}"
+        raise SliceboundError(in_flags(told)) from None
+
+
+@contextmanager
+def _stoppable(is_kept: bool) -> Iterator[None]:
+    """SIGTERM and a closed terminal act as Ctrl-C does, so that no copy of the data is left."""
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    fatal = [
+        one for one in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) is signal.SIG_DFL
+    ]
+    for number in fatal:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Nothing was certified." if is_kept else NOTHING_KEPT, file=sys.stderr)
+        if received:
+            raise SystemExit(128 + received[0]) from None
+        raise
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _check_replaceable(out: Path, needed: list[Path | None]) -> None:
@@ -124,13 +161,13 @@ def _write(out: Path, files: folder.Files) -> Path | None:
     """An earlier folder that differs is moved aside, and its new name is returned."""
     earlier = {path.relative_to(out).as_posix(): path for path in out.rglob("*") if path.is_file()}
     same = all(path.read_bytes() == files.get(name) for name, path in earlier.items())
-    kept = None if same else out.rename(out.with_name(f"{out.name}.kept-{uuid.uuid4().hex[:8]}"))
-    replace_folder(out, files)
+    kept = None if same else kept_name(out)
+    replace_folder(out, files, kept)
     return kept
 
 
 def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
-    out, planned = options.out, choice.plan.experiments[choice.name]
+    out = options.out
     certificate = folder.read(out).certificate
     result = [*statement.guarantee(certificate, certificate.flags)]
     if "vacuous" in certificate.flags:
@@ -140,7 +177,7 @@ def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
     features = certificate.config.features
     on = f", on the features of {certificate.encoder or features.name}" if features else ""
     result.append(f"The model is `{choice.name}`, the best of {len(tried)} candidates{on}.")
-    paragraphs = [f"Warning: {in_flags(one)}" for one in planned.warnings]
+    paragraphs = [f"Warning: {in_flags(one)}" for one in choice.warnings]
     paragraphs += [" ".join(result), " ".join(statement.trusted(certificate))]
     if kept:
         paragraphs.append(f"The earlier certificate is in {kept}. Picking between them is a try.")

@@ -23,9 +23,9 @@ def append(file: Path, event: Event) -> None:
         stream.write(encoded(event))
 
 
-def notice(text: str) -> None:
+def notice(text: str, is_warning: bool = False) -> None:
     print(text, file=sys.stderr, flush=True)
-    tell(Notice(text))
+    tell(Notice(text, is_warning))
 
 
 @contextmanager

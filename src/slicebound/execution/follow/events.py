@@ -13,9 +13,10 @@ from typing import BinaryIO
 
 @dataclass(frozen=True)
 class Notice:
-    """A sentence for the user, which is not an error."""
+    """A sentence for the user, which is not an error. The plan also holds each warning."""
 
     text: str
+    is_warning: bool = False
 
 
 @dataclass(frozen=True)

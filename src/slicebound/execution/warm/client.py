@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from slicebound.execution.warm.server import PACKAGE, Script
 
@@ -27,11 +28,13 @@ SERVE = (
 class _Connection:
     def __init__(self) -> None:
         self.directory = Path.cwd()
+        # For what libraries make as they load, as matplotlib does if the home is not writable.
+        self.scratch = TemporaryDirectory(prefix="slicebound-", ignore_cleanup_errors=True)
         self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-c", SERVE, PACKAGE.parent, str(theirs.fileno())],
-                env=os.environ | ONE_THREAD,
+                env=os.environ | ONE_THREAD | {"TMPDIR": self.scratch.name},
                 pass_fds=[theirs.fileno()],
             )
 
@@ -95,4 +98,5 @@ def stop() -> None:
         _server.process.kill()
         _server.process.wait()
         _server.control.close()
+        _server.scratch.cleanup()
     _server = None

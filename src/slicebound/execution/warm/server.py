@@ -10,6 +10,7 @@ import json
 import os
 import runpy
 import select
+import shutil
 import signal
 import socket
 import sys
@@ -159,6 +160,8 @@ def _forget_the_server() -> None:
     """Make anew what a new process would not share with its siblings."""
     gc.enable()
     tempfile.tempdir = None
+    # A folder that a library made in the server must outlast the first job.
+    atexit.unregister(shutil.rmtree)
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     if "torch" in sys.modules:
