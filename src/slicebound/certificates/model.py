@@ -104,7 +104,8 @@ class CertifiedModel(nn.Module):
         answers: list[Prediction] = []
         for start in range(0, len(inputs.x), size):
             part = slice(start, start + size)
-            outputs = self.outputs(self.prepared(inputs.x[part], inputs.text and inputs.text[part]))
+            x = inputs.x.unread(part) if inputs.files else inputs.x[part]
+            outputs = self.outputs(self.prepared(x, inputs.text and inputs.text[part]))
             found = (
                 [names[at] for at in outputs.argmax(axis=1)] if names else outputs[:, 0].tolist()
             )

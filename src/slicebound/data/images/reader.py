@@ -113,6 +113,10 @@ class Pictures:
         self._digests.update(zip(files, map(sameness.digest, x), strict=True))
         return x
 
+    def unread(self, rows: slice) -> "Pictures":
+        """A slice that is itself read as it is asked for."""
+        return Pictures(self.files[rows], self.shape, self.own_size, self.reading)
+
     def digests(self) -> list[bytes]:
         """Of each row of x. A picture that has been read is not read again."""
         return [
