@@ -1,4 +1,4 @@
-"""The calibration table of docs/trust.md, from the results of config/calibration.yaml."""
+"""Each estimator beside the truth, from the results of config/calibration.yaml."""
 
 from pathlib import Path
 

@@ -1,6 +1,6 @@
 """How well crossfit's error, its `saturated` flag and the warnings of `estimate` match the truth.
 
-Run it with one of `errors`, `saturation` or `warnings`. The results are in docs/trust.md.
+Run it with one of `errors`, `saturation` or `warnings`. docs/trust.md sums up the results.
 """
 
 import argparse

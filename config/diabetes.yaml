@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema.json
-# A regression, with a valid bound on its risk. The results are in docs/regression.md.
+# A regression, with a valid bound on its risk. The results are in docs/data-files.md.
 experiments:
   diabetes:
     data: diabetes

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 # f-CMI on MNIST, 4 against 9, at the sizes of Harutyunyan et al. (2021).
-# docs/supersample.md says how to make the data file, and compares the results.
+# docs/paper.md says how to make the data file, and compares the results.
 experiments:
   f_cmi:
     data: {name: arrays, path: resources/mnist_4_9.npz, sampling: supersample}

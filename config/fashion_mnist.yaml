@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema.json
-# A certificate on a network's true error. docs/fashion-mnist.md says how to get the data.
+# A certificate on a network's true error. docs/paper.md says how to get the data.
 experiments:
   fashion_mnist:
     data: {name: idx, path: resources/fashion-mnist, sampling: all, center: 0.25, scale: 0.25}

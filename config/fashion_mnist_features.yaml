@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema.json
-# A certificate from the training set alone. docs/fashion-mnist.md says how to get the data.
+# A certificate from the training set alone. docs/paper.md says how to get the data.
 experiments:
   fashion_mnist_features:
     data: {name: idx, path: resources/fashion-mnist, sampling: all}

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema.json
-# One learner on ever noisier labels. The results are in docs/regression.md.
+# One learner on ever noisier labels. The results are in docs/data-files.md.
 experiments:
   noise_0: &wine
     data: {name: wine, label_noise: 0}

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 # The posterior learner's defaults on other networks and tables, and the upper bound where the truth
-# is known. These are the tables of docs/posterior.md.
+# is known. See docs/posterior.md.
 experiments:
   iris_linear: &iris
     data: {name: iris, standardize: true}

@@ -2,17 +2,19 @@
 
 import math
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import yaml
 from support import ROOT, TINY_IRIS, config, run_here
 
 PAGES = [*ROOT.glob("*.md"), ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXTENDING = (ROOT / "docs/extending.md").read_text()
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", EXTENDING, re.DOTALL)
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -25,12 +27,31 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
 
 
+def test_the_pages_that_code_and_configs_name():
+    files = [*ROOT.glob("src/**/*.py"), *ROOT.glob("bench/*.py"), *ROOT.glob("config/*.yaml")]
+    named = {page for file in files for page in re.findall(r"docs/[\w-]+\.md", file.read_text())}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+@pytest.mark.slow
+def test_the_readme(tmp_path):
+    """Every command after `make`, in a folder that stands for the clone."""
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    (tmp_path / ".venv/bin/activate").write_text(f'PATH="{Path(sys.executable).parent}:$PATH"')
+    _, *examples = blocks("README.md", "sh")
+    printed = subprocess.check_output(["sh", "-ec", "".join(examples)], cwd=tmp_path, text=True)
+    assert (tmp_path / "my-study/results/loaves/bound_vs_d.png").exists()
+    assert "The certificate is confirmed" in printed
+
+
 @pytest.mark.slow
 def test_the_sampler_and_the_estimator(project, monkeypatch):
-    sampler, estimator, _ = blocks("python")
+    sampler, estimator = blocks("docs/extending.md", "python")
     (project / "clouds.py").write_text(sampler)
     (project / "estimators.py").write_text(estimator)
-    settings = yaml.safe_load("".join(blocks("yaml")[1:]))
+    settings = yaml.safe_load("".join(blocks("docs/extending.md", "yaml")[1:]))
     information = run_here(config(TINY_IRIS | settings), monkeypatch)["information"]
     # A Gaussian fit to 32 runs in 14 dimensions overfits, and its control must show that.
     own = information[information["estimator"] == "gaussian"]
@@ -39,7 +60,7 @@ def test_the_sampler_and_the_estimator(project, monkeypatch):
 
 
 def test_the_python_example(capsys):
-    exec(blocks("python")[-1])
+    exec(blocks("docs/trust.md", "python")[-1])
     value, stderr, bound = map(float, capsys.readouterr().out.split())
     assert abs(value - math.log(2) / 2) < 4 * stderr
     assert bound == pytest.approx((math.sqrt(0.005) + 0.1) / 2)

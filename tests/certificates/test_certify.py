@@ -48,18 +48,15 @@ def predictions(capsys, file):
 def test_the_tutorial(project, capsys):
     """Through Snakemake, as it is typed."""
     page = (ROOT / "docs/certify.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    write_table, load_model = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(write_table)
     for line in re.findall(r"^slicebound (\w+ tumors.*)", page, re.MULTILINE):
         assert main(shlex.split(line)) == 0
     assert "The certificate is confirmed" in capsys.readouterr().out
     assert record("tumors")["value"] < 0.1
     assert {path.name for path in project.iterdir()} == {"tumors", "tumors.csv"}
     plan_of(yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]))
-    exec(
-        re.search(
-            r"```python\n(.*?)```", (ROOT / "docs/certificate-folder.md").read_text(), re.DOTALL
-        )[1]
-    )
+    exec(load_model)
 
 
 def test_every_candidate_is_paid_for_and_the_config_repeats_it(certify, monkeypatch):

@@ -20,7 +20,7 @@ Shape = Annotated[tuple[Annotated[int, Field(ge=0, le=2**31)], ...], Field(max_l
 
 
 class Certificate(BaseModel):
-    """docs/certificate-folder.md describes each field."""
+    """docs/store.md describes each field."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 

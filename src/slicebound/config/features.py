@@ -47,7 +47,7 @@ class Transformers(FrontEnd):
     """The hub's commit, tag or branch. By default the copy of `main` that you have downloaded."""
     pooling: Literal["mean", "first"] | None = None
     """Take the mean over the last layer's tokens or patches, or the first of them. By default the
-    features are the model's own vector, as docs/features.md lists."""
+    features are the model's own vector, as docs/data-files.md lists."""
     max_tokens: Annotated[Count, Field(ge=4, le=32768)] = 512
     """A text is cut off after this many tokens, or at the encoder's own limit."""
     class_names: bool = False

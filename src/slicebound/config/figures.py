@@ -55,7 +55,7 @@ Some = Field(min_length=1, max_length=1000)
 
 
 class Style(Section):
-    """How every figure looks. See [Figures](figures.md#style)."""
+    """How every figure looks. See [Figures](results.md#figures)."""
 
     width: Width | None = None
     """In inches, or with a unit: `in`, `cm`, `mm` or `pt`. By default 3.25 inches for one panel,
@@ -80,7 +80,7 @@ class Style(Section):
 
 
 class Figure(Section):
-    """One more figure, under a file name of your own. See [Figures](figures.md)."""
+    """One more figure, under a file name of your own. See [Figures](results.md#figures)."""
 
     kind: FigureKind = "bound"
     """What it shows."""

@@ -230,7 +230,7 @@ class Posterior(Section):
 
     covariance: Literal["full", "diagonal", "principal"] = "full"
     """`full` gives tighter bounds, and stores d² numbers for each run. `diagonal` stores d.
-    `principal` trains a linear model for [its certificate](pac-bayes.md), at any d."""
+    `principal` trains a linear model for [its certificate](posterior.md), at any d."""
     prior_scale: Positive | None = None
     """s of the prior N(0, s²I). By default it follows from d and from the length of the network's
     initial weights. Under `principal` it is 1/√(features + 1)."""

@@ -33,7 +33,7 @@ class Experiment(Section):
     """Where samples come from."""
     features: Features | None = None
     """A fixed front end. It is computed once, and the model sees its output in place of the rows.
-    See [Features](features.md)."""
+    See [Encoders](data-files.md#encoders-for-text-and-pictures)."""
     model: Model = Mlp(name="mlp")
     """What is trained. The three generated Gaussian problems default to their own models."""
     d: Sweep[Annotated[int | Literal["full"], or_word("full", 1)]]
@@ -64,7 +64,7 @@ class Experiment(Section):
     sweep: dict[str, Several[Any]] = {}
     """Settings to compare, each under its dotted name with a list of values, such as
     `{model.hidden: [[16], [64]], train.learning_rate: [0.01, 0.1]}`. Every combination runs. See
-    [Sweeps](sweeps.md)."""
+    [Run a study](running.md)."""
     figures: Annotated[dict[Word, Figure], Short] = {}
     """Further figures, by file name."""
 
@@ -198,7 +198,7 @@ class Config(Section):
     experiments: Annotated[dict[Word, Experiment], Field(min_length=1)]
     """Experiments by name. Renaming one changes no number and recomputes nothing."""
     figures: Annotated[dict[Word, SharedFigure], Short] = {}
-    """Figures that compare experiments, by file name. See [Figures](figures.md)."""
+    """Figures that compare experiments, by file name. See [Figures](results.md#figures)."""
     style: Style = Style()
     """The size, fonts and matplotlib style of every figure."""
     _swept: dict[str, list[Variant]] = PrivateAttr(default_factory=dict)
