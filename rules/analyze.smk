@@ -49,6 +49,7 @@ rule estimate_mi:
 rule aggregate_bounds:
     """Compute the risks, the bounds and their intervals."""
     input:
+        subgroups=stored("dataset"),
         ensembles=stored("ensemble"),
         evaluations=stored("evaluation"),
         estimates=stored("information"),

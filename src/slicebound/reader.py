@@ -91,10 +91,10 @@ class StoredEnsemble:
         That is often not `member(0)`, which is not quantized. `slicebound.load_model` gives the
         same model without a store.
         """
-        from slicebound.certificates import folder, model
+        from slicebound.certificates import folder, model, parts
 
         opened = folder.read(self.results)
-        best = opened.certificate
+        best = parts.Parts(opened, run_code=True).certificate
         if not np.allclose(opened.arrays["weights"], self.full_weights(0, best.levels), atol=1e-6):
             raise InputError(
                 f"The best certificate is of another ensemble, at d = {best.d} and n = "

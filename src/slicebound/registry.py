@@ -115,7 +115,7 @@ PARTS: dict[str, dict[str, str]] = {
         "occam": "slicebound.certificates.occam",
         "pac_bayes": "slicebound.certificates.pac_bayes",
         "holdout": "slicebound.certificates.holdout",
-        "holdout_test": "slicebound.certificates.holdout",
+        "holdout_test": "slicebound.certificates.holdout_test",
     },
 }
 

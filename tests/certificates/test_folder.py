@@ -158,7 +158,7 @@ def test_a_bad_folder_is_refused_before_it_costs_anything(copy):
     huge = fields["experiment"] | {"model": {"name": "mlp", "hidden": [10**6, 10**6]}}
     Path("holdout/link").symlink_to("../rows.csv")
     for changes, message in [
-        ({"format_version": 2}, "Upgrade slicebound"),
+        ({"format_version": 3}, "Upgrade slicebound"),
         ({"n": "many"}, "bad field, 'n'"),
         ({"experiment": huge}, "does not hold the model's 1,000,012,000,005 `weights`"),
         ({"files": fields["files"] | {"../rows.csv": "0" * 64}}, "leads out of the folder"),

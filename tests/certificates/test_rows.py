@@ -11,6 +11,7 @@ from support import config, plan_of
 
 import slicebound
 from slicebound.bounds import binary_kl
+from slicebound.claims.limits import betting_upper
 from slicebound.data.division import Division
 from slicebound.errors import InputError
 
@@ -66,7 +67,10 @@ def test_held_out_rows_have_no_effect_on_the_model(project, monkeypatch, data, t
         frame.loc[held[:2], ["mass", "width"]] *= 1000
     assert models[0] == models[1]
     if "task" in data:
-        assert binary_kl(row["errors"] / 120, row["value"]) == pytest.approx(math.log(20) / 120)
+        rows = pd.read_csv("rows.csv").iloc[held]
+        guesses = np.array(slicebound.load_model(FOLDER).predict("rows.csv"))[held]
+        losses = np.minimum(1, ((guesses - rows["mass"]) / 200) ** 2)
+        assert row["value"] == pytest.approx(betting_upper(losses, math.log(0.05), 1, 0), rel=1e-5)
 
 
 def test_three_certificates_share_delta_and_only_the_reserve_fits_the_scaling(project, monkeypatch):

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from slicebound.tables.refutation import FALSE_ALARM, certificate_is_refuted, mean_is_refuted
+from slicebound.claims.flags import FALSE_ALARM, is_refuted
+from slicebound.tables.refutation import mean_is_refuted
 
 
 @pytest.mark.parametrize("size", [1, 10, 170, 1024])
 @pytest.mark.parametrize("risk", [0.001, 0.035, 0.5, 0.9])
 def test_a_certificate_that_equals_the_risk_is_almost_never_refuted(size, risk):
     errors = np.arange(size + 1)
-    refuted = [certificate_is_refuted(risk, count / size, size) for count in errors]
+    refuted = [is_refuted(risk, count / size, size) for count in errors]
     assert stats.binom.pmf(errors, size, risk) @ refuted <= FALSE_ALARM
 
 
@@ -28,7 +29,7 @@ def test_a_certificate_that_equals_the_risk_is_almost_never_refuted(size, risk):
     ],
 )
 def test_a_test_error_refutes_a_certificate_of_three_and_a_half_percent(test_risk, size, refuted):
-    assert certificate_is_refuted(0.035, test_risk, size) == refuted
+    assert is_refuted(0.035, test_risk, size) == refuted
 
 
 @pytest.mark.parametrize("sign", [1, -1])

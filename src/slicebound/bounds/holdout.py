@@ -2,9 +2,8 @@
 
 import math
 
-from scipy.special import betainccinv
-
 from slicebound.bounds.kl import kl_inverse
+from slicebound.claims.limits import binary_upper
 
 
 def clopper_pearson(errors: float, rows: int, delta: float, options: float = 1) -> float:
@@ -14,10 +13,7 @@ def clopper_pearson(errors: float, rows: int, delta: float, options: float = 1) 
     counts the models that might be scored on them. With k = m the bound is 1.
     """
     _check(errors, rows, delta, options)
-    if errors == rows:
-        return 1.0
-    # The upper tail is inverted directly, since 1 − δ/G would round to 1 for a large G.
-    return float(betainccinv(errors + 1, rows - errors, delta / options))
+    return binary_upper(errors, rows, math.log(delta) - math.log(options))
 
 
 def holdout_kl(total_loss: float, rows: int, delta: float, options: float = 1) -> float:

@@ -3,19 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from slicebound.certificates.kind import kind_named
+from slicebound.certificates.rule import rule_of
 from slicebound.config.sampling import SAMPLINGS
 from slicebound.data.validation import quoted
 from slicebound.records import Settings
 from slicebound.tables.copies import Recount
-
-FLAGS = {
-    "vacuous": "it is vacuous, since a constant prediction does as well as it promises",
-    "diverged": "training ended with weights that are not finite",
-    "refuted": "other rows contradict it beyond chance, so one of its conditions fails",
-    "repeated_rows": "more rows copy another than independent draws would give, so the bound "
-    "may be false. It holds only if they are distinct cases that look alike",
-}
 
 
 def rounded_up(bound: float) -> str:
@@ -25,9 +17,7 @@ def rounded_up(bound: float) -> str:
 
 def counted_rows(bound: str, experiment: Settings) -> str:
     """Which rows a certificate counts: `training`, `held-out` or `test`."""
-    if kind_named(bound).price:
-        return "training"
-    return "held-out" if bound == "holdout" and experiment["certificate"]["holdout"] else "test"
+    return rule_of(bound).rows(experiment)
 
 
 def scope(bound: str, experiment: Settings, counts_errors: bool) -> str:
@@ -79,12 +69,12 @@ def copies_note(recount: Recount, bound: str, experiment: Settings, counts_error
 def tries(bound: str, experiment: Settings) -> int:
     """G, before δ is divided among the kinds of certificate."""
     asked = experiment["certificate"]
-    return asked.get(kind_named(bound).options_key) or asked["options"]
+    return asked.get(rule_of(bound).options_key) or asked["options"]
 
 
 def conditions(bound: str, experiment: Settings) -> Iterator[str]:
     """Whole sentences, on all that narrows the `scope` or must be taken on trust."""
-    kind, data = kind_named(bound), experiment["data"]
+    kind, data = rule_of(bound), experiment["data"]
     count = tries(bound, experiment)
     yield (
         f"It pays for {count:,} {'try' if count == 1 else 'tries'}, which must cover {kind.tries}, "

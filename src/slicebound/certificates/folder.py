@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib import format as npy
 from pydantic import ValidationError
 
+from slicebound import registry
 from slicebound.certificates.record import FORMAT_VERSION, Certificate
 from slicebound.data.identity import file_sha256
 from slicebound.data.validation import quoted, reading
@@ -22,6 +23,7 @@ from slicebound.records import Array, Arrays
 
 RECORD = "certificate.json"
 MODEL = "model.npz"
+HELD_OUT = "held_out_rows.csv"
 MAX_RECORD_BYTES = 50_000_000
 MAX_FILE_BYTES = 8_000_000_000
 
@@ -46,18 +48,33 @@ class Folder:
 
 
 def files_of(certificate: Certificate, arrays: Arrays, carried: Files) -> Files:
-    """All of a folder. The same certificate always gives the same bytes."""
-    archive = io.BytesIO()
-    with ZipFile(archive, "w") as listing:
-        for name, values in arrays.items():
-            with listing.open(ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                npy.write_array(member, np.ascontiguousarray(values), (1, 0), allow_pickle=False)
-    files = {MODEL: archive.getvalue(), **carried}
+    """All of a folder, whose model has these `arrays` if it has one.
+
+    The same certificate always gives the same bytes.
+    """
+    files = {MODEL: _archive(arrays), **carried} if arrays else {**carried}
     hashes = {
         name: file_sha256(one) if isinstance(one, Path) else hashlib.sha256(one).hexdigest()
         for name, one in files.items()
     }
     return {RECORD: sealed(certificate.model_dump(mode="json") | {"files": hashes}), **files}
+
+
+def _archive(arrays: Arrays) -> bytes:
+    archive = io.BytesIO()
+    with ZipFile(archive, "w") as listing:
+        for name, values in arrays.items():
+            with listing.open(ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                npy.write_array(member, np.ascontiguousarray(values), (1, 0), allow_pickle=False)
+    return archive.getvalue()
+
+
+def row_list(rows: Array | None, places: Array | None) -> bytes | None:
+    """The content of `HELD_OUT`: the `places` of these rows in the data's file, counted from 0."""
+    if rows is None:
+        return None
+    numbers = np.sort(rows if places is None else places[rows]).tolist()
+    return "\n".join(["row", *map(str, numbers), ""]).encode()
 
 
 def sealed(fields: dict[str, Any]) -> bytes:
@@ -78,12 +95,12 @@ def read(location: str | Path) -> Folder:
             "results of an experiment with an unflagged certificate."
         )
     certificate = _record(_regular(path, RECORD, MAX_RECORD_BYTES))
-    for name in sorted({MODEL, *certificate.files}):
+    for name in sorted(certificate.files):
         with reading(path / name, "file"):
             found = file_sha256(_regular(path, name, MAX_FILE_BYTES))
         if found != certificate.files.get(name):
             raise InputError(f"{path / name} has changed: its SHA-256 is not the one in {RECORD}.")
-    return Folder(path, certificate, _arrays(path / MODEL))
+    return Folder(path, certificate, _arrays(path / MODEL) if MODEL in certificate.files else {})
 
 
 def inside(folder: Path, name: str) -> Path:
@@ -124,18 +141,21 @@ def _record(path: Path) -> Certificate:
             )
         if fields.pop("checksum") != _checksum(fields):
             raise InputError(f"{path} was edited after it was written: its checksum is wrong.")
+        if fields["bound"] not in registry.PARTS["certificate"]:
+            raise InputError(f"{path} is of an unknown kind, {quoted(fields['bound'])}.")
+    record: type[Certificate] = registry.load("certificate", fields["bound"]).KIND.record
     try:
-        certificate = Certificate.model_validate_json(json.dumps(fields))
+        certificate = record.model_validate_json(json.dumps(fields))
     except ValidationError as error:
         detail = error.errors()[0]
         key = ".".join(map(str, detail["loc"]))
         raise InputError(f"{path} has a bad field, {quoted(key)}: {detail['msg']}.") from None
     try:
-        offered = certificate.bound in certificate.kinds
+        certificate = certificate.completed()
     except InputError as error:
-        raise InputError(f"{path} describes an experiment that is not allowed. {error}") from None
-    if not offered or certificate.levels not in (None, *dict(certificate.config.grids)):
-        raise InputError(f"{path} has a `bound` or `levels` that its experiment does not give.")
+        raise InputError(f"{path} {error}") from None
+    if not certificate.claims:
+        raise InputError(f"{path} has no `claims`.")
     return certificate
 
 

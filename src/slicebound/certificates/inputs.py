@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from slicebound.certificates.record import Certificate
+from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.config.data import Table
 from slicebound.data import arrays
 from slicebound.data.dataset import Inputs
@@ -17,7 +17,7 @@ from slicebound.errors import InputError
 
 
 def read_inputs(
-    certificate: Certificate,
+    certificate: TrainedCertificate,
     path: Path,
     sheet: str | None = None,
     separator: str | None = None,

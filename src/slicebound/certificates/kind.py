@@ -1,45 +1,92 @@
-"""What a kind of certificate must say of itself, for its folder to be written and checked."""
+"""What a kind of certificate must say of itself, to be read, checked and put into words."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from slicebound import registry
+from slicebound.certificates.folder import Folder
 from slicebound.certificates.record import Certificate
-from slicebound.records import Array, Arrays
+from slicebound.claims.outcomes import Subsets
+from slicebound.data.dataset import Unlabeled
+from slicebound.errors import InputError
+
+Record = TypeVar("Record", bound=Certificate)
 
 
 @dataclass(frozen=True)
-class Price:
-    """The nats that the weights cost, and the coordinates w′ (d,) that are paid for."""
+class Given:
+    """What someone brings to a check: the files of rows, and whether the folder's code may run."""
 
-    nats: float
-    coordinates: Array
+    data: Path | None = None
+    test: Path | None = None
+    unlabeled: Path | None = None
+    run_code: bool = False
 
 
 @dataclass(frozen=True)
-class Kind:
-    """Each kind's module defines one, as `KIND`.
+class Checked:
+    """A certificate that holds, with the `flags` that the data gives it here.
 
-    Attributes:
-        value: the bound, from a certificate's `errors`, `n`, `nats`, `delta` and `options`.
-        tries: what its G must count, as the end of a sentence.
-        price: recomputes what the weights cost, from the folder's arrays. A kind with a price
-            counts the training rows. One without counts rows that training never saw.
-        evidence: the arrays that `price` needs, from the stored arrays of the certified run.
-        trusted: further conditions that no check can verify, as whole sentences.
+    `warnings` tell of rows that look dependent, or that were hard to read.
     """
 
-    value: Callable[[Certificate], float]
-    tries: str
-    price: Callable[[Certificate, Arrays], Price] | None = None
-    evidence: Callable[[Certificate, Arrays], Arrays] = lambda certificate, run: {}
-    trusted: tuple[str, ...] = ()
-
-    @property
-    def options_key(self) -> str:
-        """The key of the config's `certificate` that gives its G."""
-        return "options" if self.price else "holdout_options"
+    certificate: Certificate
+    flags: list[str]
+    notes: list[str]
+    warnings: list[str] = field(default_factory=list)
 
 
-def kind_named(bound: str) -> Kind:
+@dataclass(frozen=True)
+class Answers:
+    """A certified classifier's predictions for each of a file's rows, with all of its classes.
+
+    `group` names the column whose rows were not independent.
+    """
+
+    predictions: Subsets
+    group: str | None = None
+
+
+class Kind(ABC, Generic[Record]):
+    """Each kind's module defines one, as `KIND`, and `registry.PARTS` lists that module.
+
+    Attributes:
+        record: the fields of its certificate.json.
+        needs: the flags of `check` that it can use, of `data`, `test` and `unlabeled`.
+    """
+
+    record: type[Record]
+    needs: tuple[str, ...] = ("data",)
+
+    @abstractmethod
+    def verify(self, certificate: Record, folder: Folder, given: Given) -> Checked:
+        """Recompute every claim, and raise MismatchError unless the folder has the same."""
+
+    @abstractmethod
+    def basis(self, certificate: Record) -> str:
+        """A sentence on what the main claim was computed from."""
+
+    @abstractmethod
+    def recomputed(self, certificate: Record) -> str:
+        """What `verify` does again, as a list in words."""
+
+    @abstractmethod
+    def trusted(self, certificate: Record) -> Iterator[str]:
+        """Whole sentences, on what no computation on the folder and the data can show."""
+
+    def unverified(self, certificate: Record) -> Iterator[str]:
+        """What a stranger must also believe of whoever made the folder."""
+        yield from ()
+
+    def answers(
+        self, certificate: Record, folder: Folder, rows: Unlabeled, run_code: bool
+    ) -> Answers:
+        """What a transfer compares another model with."""
+        raise InputError(f"A {certificate.bound} certificate cannot be moved to another model.")
+
+
+def kind_named(bound: str) -> Kind[Any]:
     return registry.load("certificate", bound).KIND

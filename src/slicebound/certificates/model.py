@@ -40,7 +40,7 @@ class CertifiedModel(nn.Module):
 
     def __init__(self, parts: Parts) -> None:
         super().__init__()
-        arrays, self.certificate = parts.folder.arrays, parts.folder.certificate
+        arrays, self.certificate = parts.folder.arrays, parts.certificate
         self.class_names = self.certificate.class_names
         weights: Array = array(arrays, "weights", (parts.model.size,)).astype(parts.model.dtype)
         self.network = parts.model.module(weights)

@@ -1,27 +1,31 @@
 """The `occam` certificate in a folder: it pays for the grid's symbols, and a fitted range."""
 
 from slicebound.bounds.quantization import occam
+from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.certificates.folder import array
-from slicebound.certificates.kind import Kind, Price
-from slicebound.certificates.record import Certificate
+from slicebound.certificates.rule import Price, Rule
+from slicebound.certificates.trained import Trained
+from slicebound.claims.families import Claim
+from slicebound.claims.outcomes import Outcomes
 from slicebound.errors import InputError
 from slicebound.records import Arrays
 from slicebound.training.quantizer import RANGES, Grid, Quantizer
 
 
-def value(certificate: Certificate) -> float:
+def claims(certificate: TrainedCertificate, outcomes: Outcomes) -> tuple[Claim]:
     n, nats = certificate.n, certificate.nats
-    return occam(certificate.errors / n, nats, n, certificate.delta, certificate.options)
+    value = occam(certificate.errors / n, nats, n, certificate.delta, certificate.options)
+    return certificate.claiming(value)
 
 
-def evidence(certificate: Certificate, run: Arrays) -> Arrays:
+def evidence(certificate: TrainedCertificate, run: Arrays) -> Arrays:
     grid = _grid(certificate)
     quantizer = grid.quantizer(run["weights"])
     fitted = {"range": quantizer.range} if grid.is_fitted else {}
     return {"symbols": quantizer.symbols(run["weights"])} | fitted
 
 
-def price(certificate: Certificate, arrays: Arrays) -> Price:
+def price(certificate: TrainedCertificate, arrays: Arrays) -> Price:
     grid, symbols = _grid(certificate), array(arrays, "symbols", (certificate.d,), "i")
     if not 0 <= symbols.min() <= symbols.max() < grid.levels:
         raise InputError(f"The symbols do not lie on a grid of {grid.levels} levels.")
@@ -36,10 +40,12 @@ def _listed_range(arrays: Arrays) -> float:
     return fitted
 
 
-def _grid(certificate: Certificate) -> Grid:
+def _grid(certificate: TrainedCertificate) -> Grid:
     if certificate.grid is None:
         raise InputError("An occam certificate needs a grid, and `levels` names none.")
     return certificate.grid
 
 
-KIND = Kind(value, "every setting that you might have reported", price, evidence)
+KIND = Trained(
+    Rule(claims, "every setting that you might have reported", price=price, evidence=evidence)
+)

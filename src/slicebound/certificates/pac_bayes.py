@@ -3,9 +3,12 @@
 import numpy as np
 
 from slicebound.bounds.pac_bayes import FEWEST_POINTS, pac_bayes
+from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.certificates.folder import MODEL, array
-from slicebound.certificates.kind import Kind, Price
-from slicebound.certificates.record import Certificate
+from slicebound.certificates.rule import Price, Rule
+from slicebound.certificates.trained import Trained
+from slicebound.claims.families import Claim
+from slicebound.claims.outcomes import Outcomes
 from slicebound.errors import InputError
 from slicebound.models.posterior import Posterior, final_noise
 from slicebound.records import Arrays
@@ -15,20 +18,21 @@ from slicebound.store.layout import EXTRAS, under
 PREFIX = "posterior_"
 
 
-def value(certificate: Certificate) -> float:
+def claims(certificate: TrainedCertificate, outcomes: Outcomes) -> tuple[Claim]:
     n, nats = certificate.n, certificate.nats
     if n < FEWEST_POINTS:
         raise InputError(f"A pac_bayes certificate needs {FEWEST_POINTS} rows, and this has {n}.")
-    return pac_bayes(certificate.errors / n, nats, n, certificate.delta, certificate.options)
+    value = pac_bayes(certificate.errors / n, nats, n, certificate.delta, certificate.options)
+    return certificate.claiming(value)
 
 
-def evidence(certificate: Certificate, run: Arrays) -> Arrays:
+def evidence(certificate: TrainedCertificate, run: Arrays) -> Arrays:
     posterior = Posterior.stored_in(under(EXTRAS, run))
     assert posterior
     return {PREFIX + name: np.atleast_1d(values) for name, values in posterior.arrays().items()}
 
 
-def price(certificate: Certificate, arrays: Arrays) -> Price:
+def price(certificate: TrainedCertificate, arrays: Arrays) -> Price:
     posterior, asked = _posterior(certificate.d, arrays), certificate.config.train.posterior
     assert asked
     if asked.prior_scale and posterior.prior_scale != asked.prior_scale:
@@ -60,13 +64,16 @@ def _posterior(d: int, arrays: Arrays) -> Posterior:
     return Posterior(**parts, prior_scale=array(arrays, f"{PREFIX}prior_scale", (1,)))
 
 
-KIND = Kind(
-    value,
-    "every training and every draw that you might have reported",
-    price,
-    evidence,
-    trusted=(
-        "The prior must have been chosen without the rows, and the posterior without seeing the "
-        "noise of its one draw.",
-    ),
+KIND = Trained(
+    Rule(
+        claims,
+        "every training and every draw that you might have reported",
+        fewest=FEWEST_POINTS,
+        price=price,
+        evidence=evidence,
+        trusted=(
+            "The prior must have been chosen without the rows, and the posterior without seeing "
+            "the noise of its one draw.",
+        ),
+    )
 )

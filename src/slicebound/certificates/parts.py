@@ -7,6 +7,7 @@ from functools import cached_property
 import torch
 
 from slicebound import registry
+from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.certificates.folder import MODEL, RECORD, Folder, inside
 from slicebound.config.fields import Section
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size, quoted
@@ -24,6 +25,11 @@ CONVENTIONS = 2
 
 class Parts:
     def __init__(self, folder: Folder, run_code: bool) -> None:
+        if not isinstance(folder.certificate, TrainedCertificate):
+            raise InputError(
+                f"{folder.path} holds no model. It certifies one that was trained elsewhere, so "
+                "predict with that."
+            )
         self.folder, self.run_code = folder, run_code
         self.certificate, self.config = folder.certificate, folder.certificate.config
 

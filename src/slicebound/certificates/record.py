@@ -1,68 +1,60 @@
-"""The content of certificate.json. It may come from a stranger, so every field is validated."""
+"""What every certificate.json holds. It may come from a stranger, so every field is validated."""
 
-from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from slicebound.config import load
-from slicebound.config.schema import Experiment
-from slicebound.data.dataset import READING, Layout
-from slicebound.models.regressor import Units
-from slicebound.training.quantizer import Grid
+from slicebound.claims.families import Claim
+from slicebound.claims.outcomes import Confusion
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+MOST_OPTIONS = 2**70
 
 Size = Annotated[int, Field(ge=1, le=2**31)]
-Amount = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-Shape = Annotated[tuple[Annotated[int, Field(ge=0, le=2**31)], ...], Field(max_length=16)]
 
 
-class Certificate(BaseModel):
-    """docs/store.md describes each field."""
+class Fields(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True
+    )
 
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+class Certificate(Fields):
+    """Claims that all hold with probability 1 − `delta`. Each kind adds fields of its own.
+
+    Attributes:
+        bound: the name of its kind.
+        value, n, errors, nats, flags: those of the main claim, which is the first of `claims`.
+        options: G, by which each claim's share of δ is divided.
+        baseline: the error or loss of the best constant prediction.
+        confusion: that of a classifier, on counted rows that it was not trained on.
+        error_scale: in a regression, the size of an error whose loss is 1.
+    """
 
     format_version: int = FORMAT_VERSION
     bound: str
-    value: Annotated[float, Field(ge=0, le=1)]
+    value: Share
     delta: Annotated[float, Field(gt=0, lt=1)]
-    options: Annotated[int, Field(ge=1, le=2**70)]
+    options: Annotated[int, Field(ge=1, le=MOST_OPTIONS)]
     n: Size
-    errors: Annotated[int, Field(ge=0, le=2**31)] | Amount
+    errors: Annotated[int, Field(ge=0, le=2**31)] | Annotated[float, Field(ge=0)]
     nats: float
     flags: list[Literal["vacuous", "diverged", "refuted", "repeated_rows"]]
+    claims: tuple[Claim, ...] = ()
+    baseline: Share | None = None
+    confusion: Confusion | None = None
+    error_scale: Annotated[float, Field(gt=0)] | None = None
     data_sha256: Sha256 | None
-    test_sha256: Sha256 | None
-    has_test_set: bool
-    training_rows: Size
-    seed: Annotated[int, Field(ge=0, lt=2**63)]
-    d: Size
-    levels: int | None
-    projection: Literal["haar", "kronecker", "identity"]
-    input_shape: Shape
-    feature_shape: Shape
-    class_names: tuple[str, ...]
-    units: Units | None
-    layout: Layout | None
-    reading: Annotated[int, Field(ge=1, le=READING)] = 1
-    encoder: str | None
-    experiment: dict[str, Any]
-    project: str
-    files: dict[str, Sha256]
-
-    @cached_property
-    def config(self) -> Experiment:
-        """The experiment, held to the rules of any config, such as what may fit the scaling."""
-        config = load.validate({"experiments": {"certified": self.experiment}})
-        return config.experiments["certified"]
+    files: dict[str, Sha256] = Field(default_factory=dict)
 
     @property
-    def kinds(self) -> list[str]:
-        return self.config.certificate_kinds(self.has_test_set)
+    def data_files(self) -> tuple[str | None, ...]:
+        """The SHA-256 of each file of rows that it rests on."""
+        return (self.data_sha256,)
 
-    @property
-    def grid(self) -> Grid | None:
-        """The grid that the weights went through, if any."""
-        return Grid(self.levels, dict(self.config.grids)[self.levels]) if self.levels else None
+    def completed(self) -> Self:
+        """As it is used once it was read. A kind may refuse it, or add what format 1 left out."""
+        return self

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from slicebound import registry
+from slicebound.certificates.comparison import MismatchError, same_data
 from slicebound.certificates.folder import RECORD
 from slicebound.certificates.model import CertifiedModel
 from slicebound.certificates.parts import Parts
@@ -24,10 +25,6 @@ from slicebound.records import Points, Selection, Settings
 from slicebound.sampling.sampling import Sampling
 from slicebound.seeding import Streams
 from slicebound.stages import extract_features, prepare_data
-
-
-class MismatchError(InputError):
-    """The folder and the data do not give the certificate that is claimed."""
 
 
 @dataclass(frozen=True)
@@ -108,11 +105,7 @@ def _paths(parts: Parts, data: Path | None, test: Path | None) -> Settings:
                 f"The certificate rests on two files, and {name!r} does not lie beside {data}. "
                 "Name the training data with --data, and the test data with --test."
             )
-        if sha256(str(path)) != expected:
-            raise MismatchError(
-                f"{path} is not the data that was certified: its SHA-256 is not {expected}. Any "
-                "changed byte does that, even from saving the file again."
-            )
+        same_data(path, expected, sha256(str(path)))
         paths[key] = str(path)
     return paths
 
@@ -129,6 +122,7 @@ def _table(
     reader |= {"decode": False} if streamed else {}
     if isinstance(section, TableSection):
         reader |= {"known": certificate.layout, "reading": certificate.reading}
+        reader |= {"by": certificate.asked.by}
     division = Division(certificate.seed, parts.config.holdout, section.reserve)
     spec = prepare_data.Spec(
         section.name,

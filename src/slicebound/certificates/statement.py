@@ -1,43 +1,102 @@
-"""A certificate in a few plain sentences, which are built from its figures."""
+"""A certificate in plain sentences, which are built from its figures and rounded outward."""
 
-import math
 from collections.abc import Iterator, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
-from slicebound.certificates.conditions import FLAGS, conditions, counted_rows, scope
+from slicebound.certificates.kind import kind_named
 from slicebound.certificates.record import Certificate
+from slicebound.claims.families import Claim
+from slicebound.claims.flags import FLAGS
 from slicebound.data.validation import quoted
+
+MEANINGS = {
+    "recall": "Recall is the share of a class's cases that the model finds, and precision the "
+    "share of its calls of that class that are right.",
+    "improvement": "The improvement is how much lower it is than the other model's. A limit of 0 "
+    "or less does not show that this model is the better one.",
+}
 
 
 def guarantee(certificate: Certificate, flags: Sequence[str]) -> Iterator[str]:
-    """The value, rounded up, and what it was computed from."""
-    settings = certificate.config.model_dump()
-    unit = "groups" if settings["data"].get("group") else "rows"
-    rows = f"{certificate.n:,} {counted_rows(certificate.bound, settings)} {unit}"
-    confidence = f"With probability at least {100 * (1 - certificate.delta):.12g}%"
-    basis = f"This is the {certificate.bound} certificate"
-    rounded = math.ceil(certificate.value * 1e4)
-    if certificate.class_names:
-        yield f"{confidence}, the model's error rate is at most {rounded / 100:.2f}%."
-        yield f"{basis}, from {certificate.errors:,.0f} errors on {rows}."
-    else:
-        loss = f"min(1, (error / {settings['data']['error_scale']:.10g})^2)"
-        yield f"{confidence}, the model's mean of {loss} is at most {rounded / 1e4:.4f}."
-        yield f"{basis}, from a mean of {certificate.errors / certificate.n:.4f} on {rows}."
+    """The main claim, and what it was computed from."""
+    yield f"{confidence(certificate)}, {wording(certificate, certificate.claims[0])}."
+    yield kind_named(certificate.bound).basis(certificate)
     for flag in flags:
         yield f"Do not quote it: {FLAGS[flag]}."
 
 
 def trusted(certificate: Certificate) -> Iterator[str]:
     """What no computation on the folder and the data can show."""
-    settings = certificate.config.model_dump()
-    yield f"It bounds {scope(certificate.bound, settings, bool(certificate.class_names))}."
-    yield from conditions(certificate.bound, settings)
+    yield from kind_named(certificate.bound).trusted(certificate)
+    if len(certificate.claims) > 1:
+        yield "The claims, with any subgroups and bins, were chosen before the errors were seen."
 
 
 def unverified(certificate: Certificate) -> Iterator[str]:
     """What a stranger must believe of whoever made the folder."""
-    yield f"The seed, {certificate.seed}, and the order of the rows were not picked for the result."
-    if certificate.encoder:
-        yield f"The folder's encoder is an unchanged copy of {quoted(certificate.encoder)}."
-    if certificate.config.model.name == "custom":
-        yield "The model's own code and files were made without the rows that it is scored on."
+    return kind_named(certificate.bound).unverified(certificate)
+
+
+def confidence(certificate: Certificate) -> str:
+    chance = 100 - 100 * Decimal(f"{certificate.delta:.12g}")
+    return f"With probability at least {chance.normalize():f}%"
+
+
+def counted(certificate: Certificate, rows: str) -> str:
+    """The usual `Kind.basis`."""
+    errors, n = certificate.errors, certificate.n
+    found = f"{errors:,.0f} error{'s' * (errors != 1)}"
+    found = f"a mean of {errors / n:.4f}" if certificate.error_scale else found
+    return f"This is the {certificate.bound} certificate, from {found} on {n:,} {rows}."
+
+
+def wording(certificate: Certificate, claim: Claim) -> str:
+    """One claim, as the end of a sentence."""
+    measure = "error rate"
+    if certificate.error_scale:
+        measure = f"mean of min(1, (error / {certificate.error_scale:.10g})^2)"
+    subject = {"error": measure, "loss": measure}.get(claim.quantity, claim.quantity)
+    return f"the model's {subject}{_among(claim)} is {limit(certificate, claim)}"
+
+
+def limit(certificate: Certificate, claim: Claim) -> str:
+    rounding = ROUND_CEILING if claim.side == "at_most" else ROUND_FLOOR
+    return f"{claim.side.replace('_', ' ')} {figure(certificate, claim, claim.value, rounding)}"
+
+
+def figure(
+    certificate: Certificate, claim: Claim, value: float, rounding: str = ROUND_HALF_EVEN
+) -> str:
+    """A loss has four decimals, a rate is in percent, and a difference of rates in points."""
+    rounded = Decimal(value).quantize(Decimal("0.0001"), rounding) + 0
+    if certificate.error_scale:
+        return f"{rounded:.4f}"
+    return f"{100 * rounded:.2f}{' points' if claim.quantity == 'improvement' else '%'}"
+
+
+def further_claims(certificate: Certificate) -> list[str]:
+    """The lines of a table of all claims but the main one."""
+    rows = [("", "guaranteed", "measured", "rows")]
+    for claim in certificate.claims[1:]:
+        measured = "" if claim.measured is None else figure(certificate, claim, claim.measured)
+        subject = claim.quantity + _among(claim)
+        rows.append((subject, limit(certificate, claim), measured, f"{claim.n:,}"))
+    first, *others = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+    lines = ["   ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
+    return [f"  {line}" for line in lines] * (len(rows) > 1)
+
+
+def meanings(certificate: Certificate) -> list[str]:
+    """A sentence for each quantity that needs one."""
+    measure = "mean loss" if certificate.error_scale else "error rate"
+    quantities = dict.fromkeys(claim.quantity for claim in certificate.claims)
+    found = [MEANINGS[one] for one in quantities if one in MEANINGS]
+    return [one.replace("lower it is", f"lower the model's {measure} is") for one in found]
+
+
+def _among(claim: Claim) -> str:
+    if claim.member is None:
+        return ""
+    if claim.quantity in ("recall", "precision"):
+        return f" of {quoted(claim.member)}"
+    return f" where {quoted(claim.column)} is {quoted(claim.member)}"

@@ -21,7 +21,7 @@ SPREADS = np.arange(1, 65) / 64 * 1.25
 KNOTS = 1024
 
 
-def binary_upper(ones: int, size: int, log_delta: float) -> float:
+def binary_upper(ones: float, size: int, log_delta: float) -> float:
     """Clopper and Pearson's limit for k `ones` among m values that can only be 0 or 1.
 
     It is the p at which Binomial(m, p) is at most k with the chance δ′, or 1 if k = m.

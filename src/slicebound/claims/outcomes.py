@@ -1,6 +1,6 @@
 """How a model did on the counted rows, and what is plain to see in that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,15 @@ class Outcomes:
     by: tuple[Subsets, ...] = ()
     versus: Array | None = None
 
+    def of(self, rows: Array) -> "Outcomes":
+        return Outcomes(
+            self.losses[rows],
+            self.labels and replace(self.labels, codes=self.labels.codes[rows]),
+            None if self.predictions is None else self.predictions[rows],
+            tuple(one.of(rows) for one in self.by),
+            None if self.versus is None else self.versus[rows],
+        )
+
 
 @dataclass(frozen=True)
 class Confusion:
@@ -55,6 +64,11 @@ class Confusion:
     predicted: tuple[int, ...]
     cells: tuple[tuple[int, int, int], ...]
     omitted: int
+
+
+def predicted_classes(logits: Array) -> Array:
+    """The place of the largest of the logits (classes, ...), or −1 unless all are finite."""
+    return np.where(np.isfinite(logits).all(axis=0), logits.argmax(axis=0), -1)
 
 
 def wrong(labels: Array, predictions: Array) -> Array:

@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(options: Namespace) -> int:
     from slicebound.certificates import statement
     from slicebound.certificates.check import check
+    from slicebound.certificates.kind import kind_named
     from slicebound.cli.certify.request import in_flags
 
     try:
@@ -31,8 +32,7 @@ def main(options: Namespace) -> int:
     print(textwrap.fill(" ".join(found + checked.notes), 100))
     for warning in checked.warnings:
         print("\n" + textwrap.fill(f"Warning: {in_flags(warning)}", 100, break_on_hyphens=False))
-    cost = "what the weights cost, " * bool(certificate.nats)
-    print(f"\nRecomputed: the split, the encoding, the scaling, the errors, {cost}and the bound.")
+    print(f"\nRecomputed: {kind_named(certificate.bound).recomputed(certificate)}.")
     print("Taken on trust:")
     for sentence in trusted:
         print(textwrap.fill(sentence, 100, initial_indent="  - ", subsequent_indent="    "))

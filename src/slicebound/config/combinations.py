@@ -12,6 +12,11 @@ from slicebound.config.schema import Experiment
 Problems = Iterator[tuple[str, str]]
 """The key at fault, and what to do about it."""
 
+NEEDS_UNSEEN_ROWS = (
+    "needs rows that training never saw; set certificate.holdout, or give a test set, under "
+    "sampling: all"
+)
+
 
 def problems(experiment: Experiment, offered: int) -> Problems:
     """`offered` counts the certificates of one kind in the experiment's whole sweep."""
@@ -156,6 +161,16 @@ def _certificate(experiment: Experiment, offered: int) -> Problems:
             "certifies a quantized model or a drawn one; add quantize, train.quantizer or "
             "train.posterior",
         )
+    further = {"certificate.per_class": certificate.per_class, "certificate.by": certificate.by}
+    # An array file or an MNIST folder may hold a test set, which only reading it shows.
+    may_test = data.traits.test_path or not (data.has_columns or data.is_folder)
+    for key in (key for key, asked in further.items() if asked):
+        if not (once and (certificate.holdout or may_test)):
+            yield key, NEEDS_UNSEEN_ROWS
+    if certificate.per_class and data.is_regression:
+        yield "certificate.per_class", "needs classes, and the target is a number; remove it"
+    if certificate.by and not data.has_columns:
+        yield "certificate.by", "names columns of a table's file, and the data is none; remove it"
     counts = {"holdout_options": certificate.holdout_options}
     if experiment.training_certificates or not certificate.holdout_options:
         counts["options"] = certificate.options

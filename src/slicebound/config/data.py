@@ -41,6 +41,7 @@ class Traits(NamedTuple):
 
     path: str | None = None
     test_path: str | None = None
+    target: str = "class"
     text: str | None = None
     group: str | None = None
     tokens: bool = False

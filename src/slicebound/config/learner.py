@@ -349,6 +349,11 @@ class Certificate(Section):
     holdout_options: Count | None = None
     """How many models you might score on the held-out rows or the test set. By default
     `options`. Choices made on the training rows alone need not be counted."""
+    per_class: bool = False
+    """Also certify each class's recall and precision, on the held-out rows or the test set."""
+    by: Annotated[Several[Text], Short] = []
+    """Columns of a table. The error is also certified for each of their values, on those same rows.
+    All claims share `delta`, and adding some trains nothing again."""
 
     @property
     def holdout_tries(self) -> int:

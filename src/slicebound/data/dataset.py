@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from slicebound.claims.outcomes import Subsets
 from slicebound.records import Array
 
 # The edition of the rules by which files become a model's inputs. A certificate records its own,
@@ -100,3 +101,18 @@ class Dataset:
     """For the rows and then the test rows, equal where the files are, if x may hide that."""
     labelings: Callable[[], Iterable[Labeling]] = tuple
     """For the columns at both ends of the file, dropped or not, but no target, text or group."""
+    subgroups: tuple[Subsets, ...] = ()
+    """One for each column that was asked for with `by`."""
+    test_subgroups: tuple[Subsets, ...] = ()
+    places: Array | None = None
+    """Each row's place among the rows of its file, from 0, if some of those were left out."""
+
+
+@dataclass(frozen=True)
+class Unlabeled:
+    """A table of new rows, and how it is written where that is not plain to see."""
+
+    path: Path
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None

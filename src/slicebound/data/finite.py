@@ -27,7 +27,8 @@ class Table(Source):
         self.size = len(dataset["y"])
         self.rows = division.rows(self.size, dataset.get("groups"))
         self.input_shape = dataset["x"].shape[1:]
-        self.classes = len(dataset["class_names"])
+        self.class_names = dataset["class_names"]
+        self.classes = len(self.class_names)
 
     @cached_property
     def identities(self) -> Array:

@@ -21,6 +21,7 @@ class Source(ABC):
     Attributes:
         input_shape: the shape of one x.
         classes: the number of labels, or 0 when y is not a label.
+        class_names: those of a table, in UTF-8.
         targets: values of y in the proportions that μ gives them.
         clean_targets: a table's targets before label noise, if it has any.
         table: the rows that samples are taken from, if the data is a table.
@@ -33,6 +34,7 @@ class Source(ABC):
 
     input_shape: tuple[int, ...]
     classes: int = 0
+    class_names: Array = np.empty(0, bytes)
     targets: Array = np.empty(0)
     clean_targets: Array | None = None
     table: Points | None = None
@@ -46,6 +48,12 @@ class Source(ABC):
     def outputs(self) -> int:
         """How many numbers a network must give for one point."""
         return max(self.classes, 1)
+
+    @property
+    def unseen_parts(self) -> dict[str, Points]:
+        """Those of the `PARTS` that a certificate can count, though training never saw them."""
+        parts = {"held_out": self.held_out, "test": self.test_table}
+        return {name: points for name, points in parts.items() if points and not self.population}
 
     @abstractmethod
     def draw(self, generators: Generators, n: int) -> Points:

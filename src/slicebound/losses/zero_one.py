@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from slicebound.claims.baseline import constant_error
 from slicebound.models.model import Model
 from slicebound.records import Array, Points
 
@@ -29,7 +30,7 @@ class ZeroOne:
         return wrong.astype(np.uint8)
 
     def constant_risk(self, targets: Array) -> float:
-        return 1 - float(np.bincount(targets[targets >= 0], minlength=1).max()) / len(targets)
+        return constant_error(targets)
 
 
 build = ZeroOne

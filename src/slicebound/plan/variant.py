@@ -6,6 +6,8 @@ from itertools import product
 from pathlib import Path
 
 from slicebound import registry
+from slicebound.config.combinations import NEEDS_UNSEEN_ROWS
+from slicebound.config.load import refusal
 from slicebound.config.schema import Config, Variant
 from slicebound.execution.jobs import Job
 from slicebound.figures.request import TablePart
@@ -84,7 +86,7 @@ class VariantPlanner:
             for cell in self.cells()
         )
         cells = [planner.plan(found.estimators) for planner in planners]
-        study = self._study()
+        study = self._study(self._subgroups(builder))
         return PlannedVariant(
             self.values,
             self.experiment.model_dump(exclude={"sweep"}),
@@ -136,14 +138,30 @@ class VariantPlanner:
             **costs.features(self.found.feature_facts).needs(1),
         ).name
 
-    def _study(self) -> Study:
+    def _subgroups(self, builder: Builder) -> str | None:
+        """The table is read once more for them, so that no other job depends on `by`."""
+        if not ((asked := self.experiment.certificate) and asked.by):
+            return None
+        data = self.found.data
+        reader = data.selection.options["reader"] | {"by": asked.by}
+        spec = prepare_data.Spec(data.selection.name, reader, False, 0, 1)
+        needs = costs.dataset(self.found.table_facts).needs(1)
+        return builder.add("dataset", spec, (), [data], title=f"{self.name} by", **needs).name
+
+    def _study(self, subgroups: str | None) -> Study:
         experiment, data = self.experiment, self.experiment.data
         law = data.name if self.found.rows is None else "finite"
         source = StudiedSource(law, data.sampling, data.traits.dim, data.traits.sigma)
         terms, kinds = None, self.found.certificates
         if asked := experiment.certificate:
             delta = asked.delta / len(kinds)
-            terms = CertificateTerms(delta, asked.options, asked.holdout_tries, kinds)
+            target = data.traits.target if asked.per_class else None
+            if target and "holdout" not in kinds:
+                raise refusal(
+                    [(f"experiments.{self.name}.certificate.per_class", NEEDS_UNSEEN_ROWS)]
+                )
+            tries = asked.options, asked.holdout_tries
+            terms = CertificateTerms(delta, *tries, kinds, target, subgroups)
         study = Study(
             self.config.seed,
             source,
@@ -166,6 +184,8 @@ class VariantPlanner:
             for names in (cell.ensembles, cell.evaluations, *cell.estimates.values())
             for name in names
         ]
+        if study.certificate and study.certificate.subgroups:
+            inputs.append(study.certificate.subgroups)
         parts = [Part("bounds", Selection(family)) for family in study.families]
         parts += [*losses(study.loss), Part("sampling", Selection(study.source.sampling))]
         seconds, memory = costs.aggregation(

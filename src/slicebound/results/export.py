@@ -3,6 +3,7 @@
 import copy
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,10 @@ import pandas as pd
 
 from slicebound.certificates import folder
 from slicebound.certificates.conditions import tries
-from slicebound.certificates.kind import kind_named
-from slicebound.certificates.record import Certificate
+from slicebound.certificates.experiment import TrainedCertificate
+from slicebound.certificates.rule import rule_of
+from slicebound.claims.families import Claim
+from slicebound.claims.outcomes import confusion
 from slicebound.config.data import Images
 from slicebound.data.dataset import READING, Layout
 from slicebound.execution import loaded_code, typed_json
@@ -21,9 +24,12 @@ from slicebound.features import encoder_files
 from slicebound.plan.build import Plan
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Arrays, Settings
-from slicebound.stages import train_ensemble
+from slicebound.stages import aggregate_bounds, train_ensemble
 from slicebound.store import artifact
 from slicebound.store.layout import FACTORS, of_projection, under
+from slicebound.tables.bound import Evidence, claims_of
+from slicebound.tables.cell import CellFiles, load_cell
+from slicebound.tables.family import bounds_of, stored_arrays
 
 CODE = "code"
 ENCODER = "encoder"
@@ -38,7 +44,8 @@ def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
     job = plan.jobs[cell.ensembles[0]]
     problem = read_spec(train_ensemble.Spec, job.recipe["settings"], job.user_files).problem
     jobs = [plan.jobs[file] for file in plan.behind([planned.tables])]
-    tables = (artifact.read(plan.store / one.name)[1] for one in jobs if one.stage == "dataset")
+    trained_on = (plan.jobs[file] for file in plan.behind([job.name]))
+    tables = (_read(plan, one.name) for one in trained_on if one.stage == "dataset")
     dataset = next(tables, {})
     code = Code(plan, [job, *(one for one in jobs if one.stage == "features")])
     settings = _portable(planned.settings, code)
@@ -47,22 +54,28 @@ def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
         settings["data"] |= problem.loss.options
     facts = json.loads(dataset["facts"].tobytes()) if dataset else {}
     names = [one.decode() for one in dataset.get("class_names", ())]
-    certificate = Certificate(
+    levels = None if pd.isna(row["levels"]) else int(row["levels"])
+    claims, evidence = _evidence(plan, planned.tables, cell, row["bound"], levels)
+    certificate = TrainedCertificate(
         bound=row["bound"],
-        value=float(row["value"]),
+        value=claims[0].value,
         delta=settings["certificate"]["delta"],
         options=tries(row["bound"], settings) * len(planned.certificates),
         n=int(row["counted"]),
         errors=float(row["errors"]) if problem.units else int(row["errors"]),
         nats=float(row["nats"]),
         flags=[flag for flag in row["flag"].split(";") if flag],
+        claims=claims,
+        baseline=evidence.rows.constant_risk,
+        confusion=confusion(evidence.outcomes) if evidence.outcomes else None,
+        error_scale=problem.loss.options.get("error_scale"),
         data_sha256=facts.get("sha256"),
         test_sha256=facts.get("test_sha256"),
         has_test_set="test_y" in dataset,
         training_rows=cell.n,
         seed=problem.seed,
         d=cell.d,
-        levels=None if pd.isna(row["levels"]) else int(row["levels"]),
+        levels=levels,
         projection=cell.projection,  # type: ignore[arg-type]
         input_shape=_input_shape(settings, dataset, planned.input_shape),
         feature_shape=tuple(planned.input_shape),
@@ -73,15 +86,34 @@ def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
         encoder=encoder,
         experiment=settings,
         project=code.project,
-        files={},
     )
-    stored = of_projection(artifact.read(plan.store / job.name)[1], 0)
+    ensemble = _read(plan, job.name)
+    stored = of_projection(ensemble, 0)
     scaling = {
         key: dataset.get(key, np.array([default]))
         for key, default in (("center", 0.0), ("scale", 1.0))
     }
     arrays = _model(certificate, stored, planned.size) | scaling
-    return folder.files_of(certificate, arrays, code.files | weights)
+    held_out = folder.row_list(ensemble.get("held_out_rows"), dataset.get("places"))
+    listed = {folder.HELD_OUT: held_out} if held_out else {}
+    return folder.files_of(certificate, arrays, {**code.files, **weights, **listed})
+
+
+def _read(plan: Plan, name: str) -> Arrays:
+    return artifact.read(plan.store / name)[1]
+
+
+def _evidence(
+    plan: Plan, tables: str, files: CellFiles, name: str, levels: int | None
+) -> tuple[tuple[Claim, ...], Evidence]:
+    """What lies behind one row of bounds.csv, from the very code that made the row."""
+    study = read_spec(aggregate_bounds.Spec, plan.jobs[tables].recipe["settings"], {}).study
+    cell = load_cell(study, files, partial(_read, plan), stored_arrays(study))
+    bound = next(
+        one for one in bounds_of(cell) if (one.name, one.predictor.levels) == (name, levels)
+    )
+    assert bound.evidence
+    return claims_of(cell, bound), bound.evidence
 
 
 def _input_shape(settings: Settings, dataset: Arrays, generated: list[int]) -> tuple[int, ...]:
@@ -104,7 +136,7 @@ def _encoder(settings: Settings, jobs: list[Job]) -> tuple[str | None, dict[str,
     return None, {}
 
 
-def _model(certificate: Certificate, stored: Arrays, size: int) -> Arrays:
+def _model(certificate: TrainedCertificate, stored: Arrays, size: int) -> Arrays:
     """The weights of run 0, and what its kind of certificate needs beside them."""
     factors, offset = under(FACTORS, stored), stored.get("offset")
     subspace = Subspace(certificate.projection, factors, size, certificate.d, offset)
@@ -114,7 +146,7 @@ def _model(certificate: Certificate, stored: Arrays, size: int) -> Arrays:
         weights = subspace.weights(centers.astype(run["weights"].dtype))
     else:
         weights = subspace.weights(run["weights"]) + run.get("residual", 0)
-    return {"weights": weights} | kind_named(certificate.bound).evidence(certificate, run)
+    return {"weights": weights} | rule_of(certificate.bound).evidence(certificate, run)
 
 
 class Code:

@@ -91,11 +91,10 @@ def publish(plan: Plan, name: str, folder: Path) -> Summary:
         certificate = {f"{CERTIFICATE}/{file}": content for file, content in made.items()}
         line = f"The certified model, for `slicebound predict` and `check`: {folder / CERTIFICATE}/"
         summary = replace(summary, closing=[line])
+    parts = [(one.values, stored[one.tables]) for one in experiment.variants]
     tables = {
-        file: stacked(
-            [(one.values, stored[one.tables][file].tobytes()) for one in experiment.variants]
-        )
-        for file in stored[experiment.variants[0].tables]
+        file: stacked([(values, own[file].tobytes()) for values, own in parts if file in own])
+        for file in dict.fromkeys(file for _, own in parts for file in own)
     }
     figures = _as_bytes(artifact.read(store / experiment.figures)[1])
     texts = {

@@ -1,4 +1,4 @@
-"""Turn an experiment's ensembles and estimates into its four tables."""
+"""Turn an experiment's ensembles and estimates into its tables."""
 
 from dataclasses import dataclass
 

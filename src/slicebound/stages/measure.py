@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from slicebound.claims.outcomes import predicted_classes
 from slicebound.data.source import PARTS, TEST_POINTS
 from slicebound.records import Array, Arrays, Points
 from slicebound.stages.problem import Problem
@@ -25,9 +26,20 @@ class Trial:
         self.originals = {part: self.source.originals(part) for part in PARTS}
 
     def reported(self, weights: Array) -> Arrays:
-        """`measure` for the problem's own loss, with weights (runs, D)."""
+        """`measure` for the problem's own loss, with weights (runs, D).
+
+        Where the table is the sample, `held_out_scored` and `test_scored` (runs, m) are each such
+        row's predicted class, or else its loss. So a further claim needs no training.
+        """
         exact = self.source.linear_risk(weights) if self.model.linear else None
-        return self.measure(partial(self.loss.values, self.model, weights), exact)
+        results = self.measure(partial(self.loss.values, self.model, weights), exact)
+        for part, points in self.source.unseen_parts.items():
+            results[f"{part}_scored"] = (
+                predicted_classes(self.model.outputs(weights, points))
+                if self.loss.counts_errors
+                else self.loss.values(self.model, weights, points)
+            )
+        return results
 
     def measure(self, loss: Losses, exact: Array | None = None) -> Arrays:
         """`train_loss` and `fresh_loss` (runs, n), and `test_risk` (runs,).

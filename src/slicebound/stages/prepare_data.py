@@ -13,6 +13,7 @@ from slicebound.data.division import Division
 from slicebound.data.label_noise import corrupted
 from slicebound.records import Arrays, Settings
 from slicebound.stages.context import Context
+from slicebound.tables.unseen import packed
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Spec:
 
 def run(spec: Spec, context: Context) -> Arrays:
     dataset = read(spec)
+    if dataset.subgroups:
+        # They have a job of their own, so that asking for them trains nothing again.
+        return packed("held_out", dataset.subgroups) | packed("test", dataset.test_subgroups)
     return stored(spec, dataset) | {"facts": np.frombuffer(_facts(spec, dataset), np.uint8)}
 
 
@@ -70,6 +74,7 @@ def stored(spec: Spec, dataset: Dataset) -> Arrays:
         arrays |= {} if texts is None else text.packed(name, texts)
     for name, groups in (("groups", dataset.groups), ("test_groups", dataset.test_groups)):
         arrays |= {} if groups is None else {name: groups}
+    arrays |= {} if dataset.places is None else {"places": dataset.places}
     if dataset.row_identity is not None:
         arrays |= sameness.identity_arrays(dataset.row_identity, len(dataset.y))
     if noise := spec.label_noise:

@@ -95,9 +95,15 @@ def _facts(problem: Problem) -> Arrays:
     copies = {part: source.copies(part) for part in PARTS}
     if source.originals("train") is not None:
         facts["copies"] = np.array([*map(astuple, copies.values())], np.int64)
-    unseen = (("held_out", "held_out", source.held_out), ("test_set", "test", source.test_table))
-    for name, part, points in unseen:
-        if points and not source.population:
-            size, constant = points.shape[0], problem.loss.constant_risk(points.y)
-            facts[name] = np.array([size, constant, copies[part].count / size])
+    for part, points in source.unseen_parts.items():
+        size, constant = points.shape[0], problem.loss.constant_risk(points.y)
+        facts |= {
+            "test_set" if part == "test" else part: np.array(
+                [size, constant, copies[part].count / size]
+            ),
+            f"{part}_rows": points.rows,
+            f"{part}_targets": points.y,
+            f"{part}_originals": np.asarray(source.originals(part)),
+            "class_names": problem.law.class_names,
+        }
     return facts

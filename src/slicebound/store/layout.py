@@ -13,7 +13,16 @@ from slicebound.records import Arrays
 FACTORS = "projection/"
 EXTRAS = "learner/"
 NUMBERS = ("projections", "runs")
-FACTS = ("constant_risk", "test_size", "repeated_share", "held_out", "test_set", "copies")
+FACTS: tuple[str, ...] = (
+    "constant_risk",
+    "test_size",
+    "repeated_share",
+    "held_out",
+    "test_set",
+    "copies",
+)
+FACTS += ("class_names", "held_out_rows", "held_out_targets", "held_out_originals")
+FACTS += ("test_rows", "test_targets", "test_originals")
 
 
 def of_projection(ensemble: Arrays, projection: int) -> Arrays:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slicebound.claims.families import Claim
+from slicebound.claims.flags import flags_of
+from slicebound.claims.outcomes import Outcomes
 from slicebound.data.source import PARTS
 from slicebound.records import Array
 from slicebound.tables.cell import Cell, Counted, Predictor, Row
 from slicebound.tables.copies import Formula, Recount, is_repeated, other_value
 from slicebound.tables.information import Bracketed, join_flags
 from slicebound.tables.intervals import Interval, over_projections, standard_errors
-from slicebound.tables.refutation import certificate_is_refuted, mean_is_refuted, widened
+from slicebound.tables.refutation import mean_is_refuted, widened
 from slicebound.tables.study import loss_named
 
 # No event in m trials puts their rate below 3/m, with 95% confidence.
@@ -24,7 +27,8 @@ COPY_COLUMNS = ("copies", "other_errors", "other_value")
 class Evidence:
     """What a certificate is computed from: the summed loss on some rows, and nats to pay.
 
-    `formula` gives its value on other rows, if they are `fewest` or more.
+    `formula` gives its value on other rows, if they are `fewest` or more. Where it rests on
+    each row's `outcomes`, it lists its `claims`.
     """
 
     rows: Counted
@@ -32,6 +36,8 @@ class Evidence:
     formula: Formula
     nats: float = 0
     fewest: int = 1
+    claims: tuple[Claim, ...] = ()
+    outcomes: Outcomes | None = None
 
 
 @dataclass(frozen=True)
@@ -149,18 +155,17 @@ def bound_row(cell: Cell, bound: Bound) -> Row:
     if not cell.has_intervals(projections):
         bound = replace(bound, interval=Interval(bound.interval.value))
     predictor, value = bound.predictor, bound.interval.value
-    flags = set(bound.flags)
-    rows = bound.evidence.rows if bound.evidence else cell
+    rows, recount = bound.evidence.rows if bound.evidence else cell, _recount(cell, bound)
     useless = rows.constant_risk if bound.quantity == "risk" else 1
-    if np.isinf(value) or (predictor.largest_loss == 1 and value >= useless):
-        flags.add("vacuous")
-    if cell.runs["diverged"].any():
-        flags.add("diverged")
-    recount = _recount(cell, bound)
-    if is_repeated(cell.copies[bound.evidence.rows.part if bound.evidence else "train"], recount):
-        flags.add("repeated_rows")
-    if _is_refuted(cell, bound):
-        flags.add("refuted")
+    copies = cell.copies[bound.evidence.rows.part if bound.evidence else "train"]
+    raised = flags_of(
+        value,
+        useless if predictor.largest_loss == 1 else np.inf,
+        _witnesses(cell, bound),
+        diverged=bool(cell.runs["diverged"].any()),
+        repeated=is_repeated(copies, recount),
+    )
+    flags = {*bound.flags, *raised, *["refuted"] * _mean_is_refuted(cell, bound)}
     row = cell.key(predictor.levels or bound.levels) | _evidence_columns(cell, bound)
     row |= {name: getattr(recount, name) for name in COPY_COLUMNS} if recount else {}
     return row | {
@@ -178,6 +183,20 @@ def bound_row(cell: Cell, bound: Bound) -> Row:
         "distortion": bound.distortion,
         "flag": join_flags(flags),
     }
+
+
+def claims_of(cell: Cell, bound: Bound) -> tuple[Claim, ...]:
+    """None unless it is a certificate. Their δ is that of all kinds, which G is to divide."""
+    if (evidence := bound.evidence) is None or (terms := cell.study.certificate) is None:
+        return ()
+    quantity = "error" if loss_named(bound.predictor.loss).counts_errors else "loss"
+    n, value, delta = (
+        int(evidence.rows.size),
+        float(bound.interval.value),
+        terms.delta * terms.shares,
+    )
+    main = Claim(quantity, None, None, "at_most", value, evidence.errors / n, n, delta)
+    return evidence.claims or (main,)
 
 
 def _recount(cell: Cell, bound: Bound) -> Recount | None:
@@ -204,19 +223,24 @@ def _evidence_columns(cell: Cell, bound: Bound) -> Row:
     }
 
 
-def _is_refuted(cell: Cell, bound: Bound) -> bool:
-    """Only a guarantee can be refuted: an estimate claims nothing, and has flags of its own."""
-    if bound.guarantee == "estimate" or not cell.has(bound.predictor, "test_risk"):
+def _witnesses(cell: Cell, bound: Bound) -> list[tuple[float, float]]:
+    """The certified run's risk on each set of rows that could refute it, and their number."""
+    if bound.guarantee != "certified" or not cell.has(bound.predictor, "test_risk"):
+        return []
+    witnesses = [(cell.measured(bound.predictor, "test_risk")[0, 0], cell.test_size)]
+    # A test set's own certificate is about its own law, of which held-out rows say nothing.
+    if cell.held_out and not (bound.evidence and bound.evidence.rows is cell.test_set):
+        risk = cell.measured(bound.predictor, "held_out_risk")[0, 0]
+        witnesses.append((risk, cell.held_out.size))
+    return witnesses
+
+
+def _mean_is_refuted(cell: Cell, bound: Bound) -> bool:
+    """For a bound on an expectation. An estimate claims nothing, and has flags of its own."""
+    if bound.guarantee in ("estimate", "certified") or not cell.has(bound.predictor, "test_risk"):
         return False
     train, test = (cell.measured(bound.predictor, name) for name in ("train_risk", "test_risk"))
     interval = bound.interval
-    if bound.guarantee == "certified":
-        witnesses = [(test[0, 0], cell.test_size)]
-        # A test set's own certificate is about its own law, of which held-out rows say nothing.
-        if cell.held_out and not (bound.evidence and bound.evidence.rows is cell.test_set):
-            risk = cell.measured(bound.predictor, "held_out_risk")[0, 0]
-            witnesses.append((risk, cell.held_out.size))
-        return any(certificate_is_refuted(interval.value, *witness) for witness in witnesses)
     measured = test if bound.quantity == "risk" else test - train
     measured = measured[: len(bound.estimate.mi)] if bound.estimate else measured
     if not cell.study.sampling.redraws_points:

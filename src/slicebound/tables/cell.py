@@ -11,6 +11,7 @@ from slicebound.records import Array, Arrays
 from slicebound.store.layout import NUMBERS, concatenated, join_files, prefixed
 from slicebound.tables.runs import by_run
 from slicebound.tables.study import Study, loss_named
+from slicebound.tables.unseen import Unseen
 
 Row = dict[str, Any]
 
@@ -65,6 +66,7 @@ class Cell:
         test_size: how many independent points measured a run's test risk.
         copies: those in each of the `PARTS`, which matter only when the table is the sample.
         held_out, test_set: the rows that training never saw, when the table is the sample.
+        unseen: what is known of each of those rows, by part.
     """
 
     study: Study
@@ -80,6 +82,7 @@ class Cell:
     copies: dict[str, Copies] = field(default_factory=lambda: dict.fromkeys(PARTS, Copies()))
     held_out: Counted | None = None
     test_set: Counted | None = None
+    unseen: dict[str, Unseen] = field(default_factory=dict)
 
     @property
     def projections(self) -> int:
@@ -156,8 +159,17 @@ def load_cell(
             label: concatenated([read(name) for name in names])
             for label, names in sorted(files.estimates.items())
         },
+        unseen=_unseen(study, ensemble, read),
         **_facts(ensemble),
     )
+
+
+def _unseen(study: Study, ensemble: Arrays, read: Callable[[str], Arrays]) -> dict[str, Unseen]:
+    if (terms := study.certificate) is None:
+        return {}
+    by = read(terms.subgroups) if terms.subgroups else {}
+    parts = (part for part in PARTS if f"{part}_rows" in ensemble)
+    return {part: Unseen.stored_in(ensemble, part, terms.target, by) for part in parts}
 
 
 def _facts(ensemble: Arrays) -> dict[str, Any]:

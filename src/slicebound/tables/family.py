@@ -36,6 +36,10 @@ def families(study: Study) -> list[Family]:
     return [_named(name) for name in study.families]
 
 
+def bounds_of(cell: Cell) -> Iterator[Bound]:
+    return (bound for family in families(cell.study) for bound in family.bounds(cell))
+
+
 def stored_arrays(study: Study) -> tuple[str, ...]:
     return tuple(name for family in families(study) for name in family.arrays)
 

@@ -2,36 +2,46 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
-from slicebound.bounds.holdout import clopper_pearson, holdout_kl
-from slicebound.tables.bound import Bound, Evidence, certified, summed
+from slicebound.claims.families import Claim, claims_about
+from slicebound.claims.outcomes import Outcomes
+from slicebound.tables.bound import Bound, Evidence, certified
 from slicebound.tables.cell import Cell, Counted, Predictor
 from slicebound.tables.family import Family
-from slicebound.tables.study import loss_named
 
 
 def holdout_bounds(cell: Cell) -> Iterator[Bound]:
     """One for each network that `occam` could speak of, so that one count of tries serves both."""
-    terms, loss = cell.study.certificate, cell.study.loss
-    assert terms is not None
-    tail = clopper_pearson if loss_named(loss).counts_errors else holdout_kl
-    formula = partial(tail, delta=terms.delta, options=terms.holdout_options)
+    loss = cell.study.loss
     quantized = [Predictor("quantized", loss, levels) for levels in cell.study.levels]
     for predictor in quantized or [Predictor("trained", loss)]:
-        for name, quantity, rows in _unseen(cell):
-            errors = summed(predictor, cell.measured(predictor, quantity), rows.size)
-            value = formula(errors, int(rows.size))
-            yield certified(name, predictor, value, Evidence(rows, errors, formula))
+        if cell.held_out:
+            # These are a random part of the table, and all of it shows its law better than they do.
+            rows = replace(cell.held_out, constant_risk=cell.constant_risk)
+            yield _certified(cell, "holdout", predictor, rows)
+        if cell.test_set:
+            name = "holdout_test" if cell.held_out else "holdout"
+            yield _certified(cell, name, predictor, cell.test_set)
 
 
-def _unseen(cell: Cell) -> Iterator[tuple[str, str, Counted]]:
-    """The bound's name, that of the stored risk, and the rows."""
-    if cell.held_out:
-        # These are a random part of the table, and all of it shows its law better than they do.
-        yield "holdout", "held_out_risk", replace(cell.held_out, constant_risk=cell.constant_risk)
-    if cell.test_set:
-        yield "holdout_test" if cell.held_out else "holdout", "test_risk", cell.test_set
+def _certified(cell: Cell, name: str, predictor: Predictor, rows: Counted) -> Bound:
+    terms, unseen = cell.study.certificate, cell.unseen[rows.part]
+    assert terms is not None
+
+    def about(outcomes: Outcomes) -> tuple[Claim, ...]:
+        delta, options = terms.delta * terms.shares, terms.holdout_options * terms.shares
+        return claims_about(outcomes, delta, options, per_class=terms.target is not None)
+
+    outcomes = unseen.outcomes(cell.measured(predictor, f"{rows.part}_scored")[0, 0])
+    claims = about(outcomes)
+    evidence = Evidence(
+        rows,
+        outcomes.losses.sum().item(),
+        lambda errors, n: about(outcomes.of(unseen.originals))[0].value,
+        claims=claims,
+        outcomes=outcomes,
+    )
+    return certified(name, predictor, claims[0].value, evidence)
 
 
 FAMILY = Family(

@@ -3,25 +3,11 @@
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from slicebound.bounds.kl import binary_kl
+from slicebound.claims.flags import FALSE_ALARM, ROUNDING
 from slicebound.records import Array
 
-# The most that the chance of refuting one true row may be. A table has dozens of rows.
-FALSE_ALARM = 1e-4
 # With fewer runs, their scatter says too little about the error of their mean.
 FEWEST_RUNS = 30
-ROUNDING = 1e-9
-
-
-def certificate_is_refuted(certificate: float, test_risk: float, test_size: float) -> bool:
-    """Whether a mean loss in [0, 1] on `test_size` fresh points is too high for a certificate.
-
-    If the true risk is at most the certificate c, a test risk of q > c or more has a chance of at
-    most exp(−m·kl(q‖c)), by Chernoff's bound. m is infinite where the test risk is exact.
-    """
-    if not test_risk > certificate + ROUNDING:
-        return False
-    return bool(test_size * binary_kl(min(test_risk, 1), certificate) > -np.log(FALSE_ALARM))
 
 
 def widened(value: float, high: float) -> float:

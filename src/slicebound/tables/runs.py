@@ -13,7 +13,7 @@ def by_run(losses: Arrays, paired: bool = False) -> Arrays:
     """
     train, fresh = losses["train_loss"], losses.get("fresh_loss")
     reduced = {"train_risk": train.mean(axis=-1, dtype=float), "test_risk": losses["test_risk"]}
-    optional = ("unseen_risk", "held_out_risk", "other_losses")
+    optional = ("unseen_risk", "held_out_risk", "other_losses", "held_out_scored", "test_scored")
     reduced |= {name: losses[name] for name in optional if name in losses}
     if fresh is not None and paired:
         total = np.promote_types(train.dtype, np.int64)

@@ -28,12 +28,20 @@ class CertificateTerms:
             so that all hold together, and the smallest may be reported.
         options, holdout_options: the number G of settings to choose from.
         kinds: the names of the experiment's certified bounds.
+        target: the name of the target's column, if each class is to have claims.
+        subgroups: the artifact that holds those of `by`, if any.
     """
 
     delta: float
     options: int
     holdout_options: int = 1
     kinds: list[str] = field(default_factory=list)
+    target: str | None = None
+    subgroups: str | None = None
+
+    @property
+    def shares(self) -> int:
+        return max(1, len(self.kinds))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from slicebound.certificates import folder, statement
+from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.cli.certify import candidates
 from slicebound.cli.certify.request import errors_in_flags, in_flags, task_of
 from slicebound.config.load import validate
@@ -169,6 +170,7 @@ def _write(out: Path, files: folder.Files) -> Path | None:
 def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
     out = options.out
     certificate = folder.read(out).certificate
+    assert isinstance(certificate, TrainedCertificate)
     result = [*statement.guarantee(certificate, certificate.flags)]
     if "vacuous" in certificate.flags:
         result.append(why_vacuous(choice.row, certificate.config.model_dump()))

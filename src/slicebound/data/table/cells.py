@@ -198,3 +198,10 @@ class Sheet:
     separator: str | None = None
     encoding: str | None = None
     padded: bool = False
+    filled: Array | None = None
+    """Each row's place in the file, if rows of empty cells were passed over."""
+
+    def places(self, rows: Array) -> Array | None:
+        """Where these rows are among the file's, from 0. None if they are its first ones."""
+        found = rows if self.filled is None else self.filled[rows]
+        return None if np.array_equal(found, np.arange(len(rows))) else found

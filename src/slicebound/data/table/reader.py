@@ -8,8 +8,9 @@ from typing import get_args
 
 import numpy as np
 
+from slicebound.claims.outcomes import Subsets
 from slicebound.data.dataset import READING, Dataset, Feature, Layout
-from slicebound.data.table import checks, file, formats, groups
+from slicebound.data.table import checks, file, formats, groups, subsets
 from slicebound.data.table.cells import Findings, Form, Missing, Sheet, fold
 from slicebound.data.table.columns import categories, check_target, is_numeric
 from slicebound.data.table.encoding import Columns, Encoded, Used, encode, named_columns, used_rows
@@ -45,13 +46,14 @@ def load(
     task: Task = "classification",
     group: Name | None = None,
     separator: str | None = None,
+    by: Sequence[Name] = (),
     known: Layout | None = None,
     reading: int = READING,
 ) -> Dataset:
     """Read features in file order, with columns of categories one-hot encoded in place.
 
-    The arguments are the keys of `config.data.Table`, but for the last two: what a certificate
-    recorded of this file, and its edition of the rules.
+    The arguments are the keys of `config.data.Table`, but for the last three: the columns whose
+    subgroups get claims, what a certificate recorded of this file, and its edition of the rules.
     """
     check_choice("decimal", decimal, (".", ",", None))
     check_choice("missing", missing, get_args(Missing))
@@ -112,6 +114,9 @@ def load(
     dataset = Dataset(_whole(path, x), x.values[label], classes or (), None, None, x.names)
     dataset = replace(dataset, notes=(*found.notes,), text=train.text, layout=layout)
     dataset = replace(dataset, groups=groups.numbered(members, notation), labelings=labelings)
+    divided = partial(_subgroups, by, header is False, declared, notation)
+    places = first.places(train.rows)
+    dataset = replace(dataset, subgroups=divided(first, train.rows), places=places)
     if test_path is None:
         return dataset
 
@@ -135,11 +140,28 @@ def load(
         test_x=_whole(test_path, x),
         test_y=x.values[label],
         test_text=test.text,
+        test_subgroups=divided(second, test.rows),
         test_groups=groups.numbered(
             groups.column_of(second, grouping, test.rows), notation, members
         ),
         notes=(*found.notes,),
         labelings=partial(labelings, (second, test.rows)),
+    )
+
+
+def _subgroups(
+    by: Sequence[Name],
+    by_position: bool,
+    declared: set[str],
+    notation: Notation,
+    sheet: Sheet,
+    rows: Array,
+) -> tuple[Subsets, ...]:
+    named = (subsets.column_named(sheet, name, "named in `by`", by_position) for name in by)
+    columns = {fold(column.name): column for column in named}
+    return tuple(
+        subsets.subgroups(column, notation, name in declared).of(rows)
+        for name, column in columns.items()
     )
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from slicebound.certificates.conditions import FLAGS, rounded_up
+from slicebound.certificates.conditions import rounded_up
+from slicebound.claims.flags import FLAGS
 from slicebound.figures.results import CELL, Results, flags_of
 from slicebound.records import Settings
 from slicebound.results.summary import dimensions

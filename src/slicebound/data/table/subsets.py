@@ -1,0 +1,58 @@
+"""Single columns of a table, found by name, and the subsets into which they divide its rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from slicebound.claims.outcomes import MOST_MEMBERS, Subsets
+from slicebound.data.table.cells import MISSING, Column, Sheet, fold
+from slicebound.data.table.columns import level
+from slicebound.data.table.header import unknown_column
+from slicebound.data.table.numbers import Notation, is_number, number
+from slicebound.data.validation import quoted
+from slicebound.errors import InputError
+from slicebound.records import Array
+
+EMPTY = "(empty)"
+
+
+def column_named(sheet: Sheet, name: object, role: str, by_position: bool = False) -> Column:
+    """Without a header, −1 names the last column."""
+    names = [column.name for column in sheet.columns]
+    found = [column for column in sheet.columns if fold(column.name) == fold(name)]
+    if by_position:
+        found += [one for at, one in enumerate(sheet.columns, -len(names)) if str(at) == str(name)]
+    if len(found) > 1:
+        raise InputError(f"{sheet.path} has two columns named {quoted(name)}. Rename one.")
+    if not found:
+        raise unknown_column(sheet.path, name, role, names)
+    return found[0]
+
+
+def classes(column: Column, notation: Notation, literal: bool) -> Subsets:
+    """A missing value has the code −1. In a `literal` column NA is a class, and 1.0 is not 1."""
+    if literal and not column.typed:
+        names = [value or None for value in column.values]
+    else:
+        names = [None if MISSING.match(one) else level(one, notation) for one in column.values]
+    return gathered(column.name, names, column.codes)
+
+
+def subgroups(column: Column, notation: Notation, literal: bool = False) -> Subsets:
+    """Every row is in one: the empty cells make a subgroup, and so does a mark such as NA."""
+    if len(column.values) > MOST_MEMBERS:
+        raise InputError(
+            f"{column.where} has {len(column.values):,} different values, and `by` can have "
+            f"{MOST_MEMBERS:,}. Add a column of bins, which you fix without looking at the errors."
+        )
+    names = [(one if literal else level(one, notation)) or EMPTY for one in column.values]
+    return gathered(column.name, names, column.codes)
+
+
+def gathered(column: str, names: Sequence[str | None], codes: Array) -> Subsets:
+    """`codes` index `names`, which may repeat. None is a missing value."""
+    members = sorted({name for name in names if name is not None})
+    if len(members) <= MOST_MEMBERS and all(map(is_number, members)):
+        members.sort(key=lambda one: number(one, Notation()) or 0)
+    places: dict[str | None, int] = {name: place for place, name in enumerate(members)}
+    return Subsets(column, tuple(members), np.array([places.get(one, -1) for one in names])[codes])
