@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from slicebound import cli
-from slicebound.cli.certify.request import in_flags
+from slicebound.cli.messages import in_flags
 from slicebound.config.extent import refusal
 from slicebound.execution.launch import Outcome
 

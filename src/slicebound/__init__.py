@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from slicebound.api.predictions import certify_predictions
     from slicebound.api.results import Results, load
     from slicebound.api.running import run
     from slicebound.certificates.check import check
@@ -16,6 +17,7 @@ __all__ = [
     "InputError",
     "Results",
     "SliceboundError",
+    "certify_predictions",
     "check",
     "load",
     "load_model",
@@ -29,6 +31,7 @@ _MODULES = {
     "Results": "api.results",
     "load_model": "certificates.model",
     "check": "certificates.check",
+    "certify_predictions": "api.predictions",
     "rows_needed": "claims.planning",
     "InputError": "errors",
     "SliceboundError": "errors",

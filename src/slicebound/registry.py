@@ -116,6 +116,8 @@ PARTS: dict[str, dict[str, str]] = {
         "pac_bayes": "slicebound.certificates.pac_bayes",
         "holdout": "slicebound.certificates.holdout",
         "holdout_test": "slicebound.certificates.holdout_test",
+        "predictions": "slicebound.certificates.predictions",
+        "transfer": "slicebound.certificates.transfer",
     },
 }
 

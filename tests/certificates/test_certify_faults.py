@@ -17,7 +17,7 @@ import slicebound
 from slicebound.cli import main
 from slicebound.cli.certify import candidates
 from slicebound.errors import JobWarning, StoreError
-from slicebound.results.publish import replace_folder
+from slicebound.results.folders import replace_folder
 from slicebound.stages import train_ensemble
 
 CERTIFY = ["certify", "rows.csv", "--target", "kind", "--out", "out"]

@@ -19,7 +19,7 @@ from slicebound.cli.certify import candidates
 from slicebound.cli.certify.run import choose, config_for
 from slicebound.execution.recipes import read_spec
 from slicebound.records import Points
-from slicebound.results.publish import replace_folder
+from slicebound.results.folders import replace_folder
 from slicebound.stages.context import Context
 from slicebound.stages.problem import Problem
 from slicebound.stages.train_ensemble import Spec

@@ -28,7 +28,7 @@ from slicebound.features.encoder import features
 from slicebound.plan import front_end
 from slicebound.reader import read_ensemble
 from slicebound.results import export
-from slicebound.results.publish import replace_folder
+from slicebound.results.folders import replace_folder
 from slicebound.store import artifact, fingerprint
 
 SMALL = TINY_IRIS | {"num_projections": 1, "runs_per_projection": 2, "estimators": []}

@@ -1,8 +1,7 @@
 """Hold what a certificate claims against what was recomputed."""
 
 import hashlib
-import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -38,14 +37,16 @@ def same_claims(claimed: Sequence[Claim], found: Sequence[Claim], tolerance: flo
             same(name, getattr(one, field), value, margins.get(field, 0))
 
 
-def same_certificate(claimed: Certificate, found: Certificate) -> None:
+def same_certificate(claimed: Certificate, found: Certificate, apart: Collection[str] = ()) -> None:
     """For a kind that runs no model, and so can make its whole certificate again."""
     for name, value in found:
+        own = getattr(claimed, name)
         if name == "claims":
-            same_claims(claimed.claims, found.claims, DOUBLE)
-        elif name != "files":
-            is_rounded = isinstance(value, float) and math.isfinite(value)
-            same(f"`{name}`", getattr(claimed, name), value, is_rounded and DOUBLE * abs(value))
+            same_claims(own, value, DOUBLE)
+        elif isinstance(value, Claim):
+            same_claims([own], [value], DOUBLE)
+        elif name not in ("files", *apart):
+            same(f"`{name}`", own, value, DOUBLE * abs(value) if isinstance(value, float) else 0)
 
 
 def same_file(certificate: Certificate, name: str, content: bytes | None) -> None:

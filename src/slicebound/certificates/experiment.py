@@ -18,7 +18,7 @@ Shape = Annotated[tuple[Annotated[int, Field(ge=0, le=2**31)], ...], Field(max_l
 
 
 class TrainedCertificate(Certificate):
-    """The manual describes each field, with the certificate's folder."""
+    """docs/store.md describes each field."""
 
     test_sha256: Sha256 | None
     has_test_set: bool
@@ -51,6 +51,10 @@ class TrainedCertificate(Certificate):
     def grid(self) -> Grid | None:
         """The grid that the weights went through, if any."""
         return Grid(self.levels, dict(self.config.grids)[self.levels]) if self.levels else None
+
+    @property
+    def data_files(self) -> tuple[str | None, ...]:
+        return self.data_sha256, self.test_sha256
 
     @property
     def asked(self) -> learner.Certificate:

@@ -1,12 +1,13 @@
 """The model in a certificate's folder, as a torch module that takes unscaled inputs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import nn
 
 from slicebound.certificates import folder as folders
@@ -95,24 +96,40 @@ class CertifiedModel(nn.Module):
 
         It is None for a row that `missing: drop` leaves out, or whose outputs are not finite.
         """
+        names = self.class_names
+        answers: list[Prediction] = []
+        for outputs in self._outputs_by_part(source):
+            found = (
+                [names[at] for at in outputs.argmax(axis=1)] if names else outputs[:, 0].tolist()
+            )
+            finite = np.isfinite(outputs).all(axis=1).tolist()
+            answers += [one if sound else None for one, sound in zip(found, finite, strict=True)]
+        return answers
+
+    def scores(self, source: str | Path | Inputs) -> Array:
+        """The softmax (rows, classes) of the logits, or NaN where `predict` gives None.
+
+        A certificate covers the class with the highest score, and no other threshold.
+        """
+        outputs = np.concatenate([*self._outputs_by_part(source)])
+        outputs[~np.isfinite(outputs).all(axis=1)] = np.nan
+        return softmax(outputs, axis=1)
+
+    def _outputs_by_part(self, source: str | Path | Inputs) -> Iterator[Array]:
+        """For all rows of the file, with NaN in those that are not used."""
         inputs = (
             source if isinstance(source, Inputs) else read_inputs(self.certificate, Path(source))
         )
         used = np.ones(len(inputs.x), bool) if inputs.used is None else inputs.used
         shapes = self.certificate.input_shape, self.certificate.feature_shape
-        size, names = max(1, BATCH_VALUES // max(map(math.prod, shapes))), self.class_names
-        answers: list[Prediction] = []
-        for start in range(0, len(inputs.x), size):
-            part = slice(start, start + size)
-            x = inputs.x.unread(part) if inputs.files else inputs.x[part]
-            outputs = self.outputs(self.prepared(x, inputs.text and inputs.text[part]))
-            found = (
-                [names[at] for at in outputs.argmax(axis=1)] if names else outputs[:, 0].tolist()
-            )
-            finite = map(all, np.isfinite(outputs).tolist())
-            answers += [one if sound else None for one, sound in zip(found, finite, strict=True)]
-        each = iter(answers)
-        return [next(each) if is_used else None for is_used in used]
+        size = max(1, BATCH_VALUES // max(map(math.prod, shapes)))
+        for number, marks in enumerate(np.split(used, np.flatnonzero(used)[size::size])):
+            part = slice(number * size, (number + 1) * size)
+            outputs = np.full((len(marks), max(1, len(self.class_names))), np.nan)
+            if marks.any():
+                x = inputs.x.unread(part) if inputs.files else inputs.x[part]
+                outputs[marks] = self.outputs(self.prepared(x, inputs.text and inputs.text[part]))
+            yield outputs
 
     def prepared(self, x: Rows, text: Texts = None) -> Array:
         """What the network is given for these rows, computed as it was for training."""

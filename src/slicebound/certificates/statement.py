@@ -1,5 +1,6 @@
 """A certificate in plain sentences, which are built from its figures and rounded outward."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
@@ -12,15 +13,36 @@ from slicebound.data.validation import quoted
 MEANINGS = {
     "recall": "Recall is the share of a class's cases that the model finds, and precision the "
     "share of its calls of that class that are right.",
-    "improvement": "The improvement is how much lower it is than the other model's. A limit of 0 "
-    "or less does not show that this model is the better one.",
+    "improvement": "The improvement is the other model's {measure} minus this one's. A limit "
+    "of 0 or less does not show that this model is the better one.",
 }
+
+
+def claimed(
+    certificate: Certificate, flags: Sequence[str], remarks: Sequence[str] = (), opening: str = ""
+) -> str:
+    """Every claim, for a terminal. `remarks` follow the main one."""
+    text = wrapped(" ".join([opening, *guarantee(certificate, flags), *remarks]).strip())
+    if not (table := further_claims(certificate)):
+        return text
+    # A high overall error says nothing against a rare class's recall, as other flags do.
+    doubt = "" if {*flags} <= {"vacuous"} else " The warning above is about them as well."
+    heading = f"{confidence(certificate)}, that and all of these hold together.{doubt}"
+    parts = [text, wrapped(heading), "\n".join(table), wrapped(" ".join(meanings(certificate)))]
+    return "\n\n".join(filter(None, parts))
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
 
 
 def guarantee(certificate: Certificate, flags: Sequence[str]) -> Iterator[str]:
     """The main claim, and what it was computed from."""
     yield f"{confidence(certificate)}, {wording(certificate, certificate.claims[0])}."
     yield kind_named(certificate.bound).basis(certificate)
+    if certificate.baseline is not None:
+        baseline = figure(certificate, certificate.claims[0], certificate.baseline)
+        yield f"The best constant prediction has {baseline}."
     for flag in flags:
         yield f"Do not quote it: {FLAGS[flag]}."
 
@@ -90,8 +112,7 @@ def meanings(certificate: Certificate) -> list[str]:
     """A sentence for each quantity that needs one."""
     measure = "mean loss" if certificate.error_scale else "error rate"
     quantities = dict.fromkeys(claim.quantity for claim in certificate.claims)
-    found = [MEANINGS[one] for one in quantities if one in MEANINGS]
-    return [one.replace("lower it is", f"lower the model's {measure} is") for one in found]
+    return [MEANINGS[one].format(measure=measure) for one in quantities if one in MEANINGS]
 
 
 def _among(claim: Claim) -> str:

@@ -14,22 +14,32 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_certificate(parser)
     parser.add_argument("--data", type=Path, metavar="FILE", help="the data that it was made from")
     parser.add_argument("--test", type=Path, metavar="FILE", help="its test data, if it had any")
+    parser.add_argument("--unlabeled", type=Path, metavar="FILE", help="the rows of a transfer")
 
 
 def main(options: Namespace) -> int:
     from slicebound.certificates import statement
     from slicebound.certificates.check import check
     from slicebound.certificates.kind import kind_named
-    from slicebound.cli.certify.request import in_flags
+    from slicebound.cli.messages import in_flags
 
     try:
-        checked = check(options.folder, options.data, options.test, run_code=options.run_code)
+        checked = check(
+            options.folder,
+            options.data,
+            options.test,
+            unlabeled=options.unlabeled,
+            run_code=options.run_code,
+        )
     except InputError as error:
         raise SliceboundError(f"The certificate is NOT confirmed. {error}") from error
     certificate = checked.certificate
-    found = ["The certificate is confirmed.", *statement.guarantee(certificate, checked.flags)]
     trusted = [*statement.trusted(certificate), *statement.unverified(certificate)]
-    print(textwrap.fill(" ".join(found + checked.notes), 100))
+    print(
+        statement.claimed(
+            certificate, checked.flags, checked.notes, "The certificate is confirmed."
+        )
+    )
     for warning in checked.warnings:
         print("\n" + textwrap.fill(f"Warning: {in_flags(warning)}", 100, break_on_hyphens=False))
     print(f"\nRecomputed: {kind_named(certificate.bound).recomputed(certificate)}.")

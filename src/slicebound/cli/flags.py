@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace, _ActionsContainer
 from pathlib import Path
 
+from slicebound.errors import InputError
 from slicebound.execution.locations import DEFAULT_CONFIG
 from slicebound.pipeline.arguments import add_config_options
 
@@ -14,9 +15,28 @@ def add_table_layout(parser: ArgumentParser) -> None:
     add("--sheet", help="a workbook's sheet")
 
 
-def add_delta(parser: ArgumentParser, default: float) -> None:
-    meaning = f"the chance that the certificate is wrong; by default {default}"
-    parser.add_argument("--delta", type=float, default=default, help=meaning)
+def add_delta(
+    parser: ArgumentParser, default: float, meaning: str = "the chance that any claim is wrong"
+) -> None:
+    parser.add_argument("--delta", type=float, default=default, help=f"{meaning} ({default})")
+
+
+def add_options(parser: ArgumentParser) -> None:
+    meaning = "how many models' predictions you might have tried on these rows (1)"
+    parser.add_argument("--options", type=int, metavar="G", help=meaning)
+
+
+def check_terms(options: Namespace) -> None:
+    """Those of `add_delta` and `add_options`."""
+    if not 0 < options.delta < 1:
+        raise InputError("--delta must lie between 0 and 1, such as 0.05 for 95% confidence.")
+    if options.options is not None and not 1 <= options.options <= 2**70:
+        raise InputError("--options must be from 1 to 2^70.")
+
+
+def add_out(parser: ArgumentParser) -> None:
+    meaning = "where the certificate goes"
+    parser.add_argument("--out", type=Path, required=True, metavar="FOLDER", help=meaning)
 
 
 def add_certificate(parser: ArgumentParser) -> None:

@@ -2,13 +2,16 @@
 
 import csv
 import io
+import math
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
 from slicebound.cli import flags
+from slicebound.errors import InputError
 
 SUMMARY = "print a certified model's predictions as CSV"
 
@@ -18,13 +21,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a table, an .npz file, or pictures")
     flags.add_table_layout(parser)
+    add(
+        "--scores",
+        action="store_true",
+        help="add each class's score, from 0 to 1; none is certified",
+    )
     add("--verbatim", action="store_true", help="put no ' before a name that looks like a formula")
 
 
 def main(options: Namespace) -> int:
     from slicebound.certificates.inputs import read_inputs
     from slicebound.certificates.model import load_model
-    from slicebound.cli.certify.request import errors_in_flags
+    from slicebound.cli.messages import errors_in_flags
     from slicebound.tables.joined import as_cell
 
     # Standard output holds the CSV alone, whatever a model's own code prints.
@@ -33,9 +41,14 @@ def main(options: Namespace) -> int:
         with errors_in_flags():
             layout = options.sheet, options.separator, options.decimal
             inputs = read_inputs(model.certificate, options.file, *layout)
+        if options.scores and not model.class_names:
+            raise InputError("This model predicts a number, and has no classes. Remove --scores.")
         predictions = model.predict(inputs)
-    columns: dict[str, list[Any]] = {"file": [*map(str, inputs.files)]} if inputs.files else {}
+        scores = model.scores(inputs).T if options.scores else ()
+    columns: dict[str, Iterable[Any]] = {"file": [*map(str, inputs.files)]} if inputs.files else {}
     columns["prediction"] = predictions
+    for name, values in zip(model.class_names, scores, strict=False):
+        columns[f"score_{name}"] = (None if math.isnan(one) else f"{one:.7g}" for one in values)
     guarded = {
         cell: as_cell(cell)
         for cell in {*columns.get("file", ()), *model.class_names}

@@ -20,7 +20,8 @@ from slicebound.plan import figures
 from slicebound.plan.build import Plan
 from slicebound.plan.builder import Builder
 from slicebound.plan.inventory import Inventory, files_of
-from slicebound.results.publish import publish, replace_folder
+from slicebound.results.folders import replace_folder
+from slicebound.results.publish import publish
 from slicebound.results.summary.layout import SUMMARY
 from slicebound.tables.joined import stacked
 
@@ -70,7 +71,11 @@ def _narrowed(config: Config, held: Inventory, name: str, store: Path) -> Plan:
         if cells := [cell for cell in variant.cells if held.is_done(cell)]:
             whole = held.plan.jobs[variant.tables]
             settings = whole.recipe["settings"] | {"cells": typed_json.encode(cells)}
-            inputs = sorted({file for cell in cells for file in files_of(cell)})
+            # The subgroups of `by` belong to no cell.
+            read = (held.plan.jobs[file] for file in whole.recipe["inputs"])
+            shared = {one.name: one for one in read if one.stage == "dataset"}
+            builder.jobs |= shared
+            inputs = sorted({*shared, *(file for cell in cells for file in files_of(cell))})
             job = replace(whole, recipe=whole.recipe | {"settings": settings, "inputs": inputs})
             builder.jobs[job.name] = job
             variants.append(replace(variant, cells=cells, tables=job.name))

@@ -1,10 +1,6 @@
 """Copy each experiment's tables and figures from the store to its results folder."""
 
-import glob
-import shutil
 import sys
-import uuid
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +12,7 @@ from slicebound.plan.build import Plan
 from slicebound.records import Arrays
 from slicebound.results import manifest, overview
 from slicebound.results.export import certificate_files
+from slicebound.results.folders import kept_name, replace_folder
 from slicebound.results.manifest import MANIFEST, Manifest
 from slicebound.results.summary import dimensions
 from slicebound.results.summary.certificates import best_certificate
@@ -125,38 +122,6 @@ def export(
             for file, array in artifact.read(Path(path))[1].items()
         }
         replace_folder(Path(folder), _as_bytes(files))
-
-
-def replace_folder(
-    folder: Path, files: Mapping[str, bytes | Path], kept: Path | None = None
-) -> None:
-    """`files` gives the content of each, or a file to copy. The old folder is deleted, or moved to
-    `kept`. After a failure or an interrupt, it is where it was."""
-    fresh, old = (folder.with_name(f".{folder.name}.{uuid.uuid4().hex}.part") for _ in range(2))
-    old = kept or old
-    try:
-        fresh.mkdir(parents=True)
-        for name, content in files.items():
-            (fresh / name).parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(content, Path):
-                shutil.copyfile(content, fresh / name)
-            else:
-                (fresh / name).write_bytes(content)
-        if folder.exists():
-            folder.rename(old)
-        fresh.rename(folder)
-    except OSError as error:
-        raise artifact.unwritable(folder, error) from error
-    finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
-        # Not `*`, since experiments called 1 and 1.5 may be published at the same time.
-        for leftover in folder.parent.glob(f".{glob.escape(folder.name)}.{'[0-9a-f]' * 32}.part"):
-            shutil.rmtree(leftover, ignore_errors=True)
-
-
-def kept_name(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.kept-{uuid.uuid4().hex[:8]}")
 
 
 def _once(plan: Plan, name: str, folder: Path) -> Summary:

@@ -4,21 +4,29 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from slicebound.cli import flags
+from slicebound.errors import InputError
 
-SUMMARY = "train a model with a guaranteed error rate"
+SUMMARY = "guarantee a model's error rate: train one, or bring its predictions"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="a table, an .npz file, or a folder for each class")
-    add("--out", type=Path, required=True, metavar="FOLDER", help="where the certificate goes")
+    flags.add_out(parser)
     add("--target", metavar="COLUMN", help="the column to predict")
+    add("--prediction", metavar="COLUMN", help="certify the model that made these; trains nothing")
+    add("--versus", metavar="COLUMN", help="certify the gain over this other model's predictions")
+    flags.add_options(parser)
+    add("--per-class", action="store_true", help="also certify each class's recall and precision")
+    add(
+        "--by", action="append", metavar="COLUMN", help="also certify the error for each value here"
+    )
     add("--text", metavar="COLUMN", help="a column of free text")
     add("--test", type=Path, metavar="FILE", help="certify on these rows, and train on all of DATA")
     add("--seed", type=int, default=0, metavar="N", help="decides the split; choose it beforehand")
-    add("--delta", type=float, default=0.05, help="the chance that the certificate is wrong")
+    flags.add_delta(parser, 0.05)
     add("--encoder", metavar="NAME", help="for text or pictures: a hub name, folder, gabor or none")
-    add("--group", metavar="COLUMN", help="rows that share this value are not independent")
+    add("--group", metavar="COLUMN", help="rows that share this value are dependent; see --by")
     for flag, meaning in (
         ("--drop", "a column to leave out"),
         ("--categorical", "a column of categories that look like numbers"),
@@ -33,7 +41,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(options: Namespace) -> int:
-    from slicebound.cli.certify.run import certify
+    flags.check_terms(options)
+    if not 0 <= options.seed < 2**63:
+        raise InputError("--seed must be 0 or more, and below 2^63.")
+    if options.prediction is None:
+        from slicebound.cli.certify.run import certify
+    else:
+        from slicebound.cli.certify.predictions import certify
 
     print(certify(options))
     return 0

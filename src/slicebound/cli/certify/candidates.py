@@ -1,7 +1,7 @@
 """The models that `certify` tries. The list looks at the number of rows, and at no row."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from slicebound.records import Settings
 
@@ -28,6 +28,7 @@ class Task:
     seed: int = 0
     delta: float = 0.05
     choices: int = 1
+    further_claims: Settings = field(default_factory=dict)
 
 
 def held_out_share(rows: int) -> float:
@@ -48,7 +49,7 @@ def config(task: Task, rows: int, has_test_set: bool) -> Settings:
             "model": {"name": "mlp", "hidden": hidden},
             "d": "full",
             "train": train | {"learning_rate": rate, "schedule": "cosine", "weight_decay": decay},
-            "certificate": paid,
+            "certificate": paid | task.further_claims,
         }
         for name, (hidden, rate, decay) in CANDIDATES.items()
     }

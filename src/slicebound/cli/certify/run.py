@@ -1,9 +1,7 @@
 """`slicebound certify`: run the candidates through the workflow, and keep the best."""
 
-import shlex
 import signal
 import sys
-import textwrap
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
@@ -15,11 +13,13 @@ import pandas as pd
 
 from slicebound.certificates import folder, statement
 from slicebound.certificates.experiment import TrainedCertificate
+from slicebound.cli import output
 from slicebound.cli.certify import candidates
-from slicebound.cli.certify.request import errors_in_flags, in_flags, task_of
+from slicebound.cli.certify.request import task_of
+from slicebound.cli.messages import errors_in_flags, few_groups, group_hint, in_flags
 from slicebound.config.load import validate
 from slicebound.config.writing import as_yaml
-from slicebound.errors import InputError, SliceboundError
+from slicebound.errors import SliceboundError
 from slicebound.execution.follow.failures import JobError
 from slicebound.execution.launch import run_workflow
 from slicebound.figures.results import Results
@@ -27,7 +27,6 @@ from slicebound.plan.build import PROBE_CACHE, Plan, build_plan
 from slicebound.plan.inspection import Inspection
 from slicebound.records import Settings
 from slicebound.results.export import certificate_files
-from slicebound.results.publish import kept_name, replace_folder
 from slicebound.results.summary.certificates import about_copies, why_vacuous
 from slicebound.store import artifact
 
@@ -59,17 +58,18 @@ class Choice:
 def certify(options: Namespace) -> str:
     """Write the folder, and return the sentences that end the command."""
     task, out = task_of(options), options.out.resolve()
-    _check_replaceable(out, [options.data, options.test, options.work])
+    output.check_replaceable(out, [options.data, options.test, options.work])
     here, is_kept = Path.cwd(), options.work is not None
     with _stoppable(is_kept), TemporaryDirectory(prefix="slicebound-") as temporary:
         work = here / (options.work or temporary)
         work.mkdir(parents=True, exist_ok=True)
         with chdir(work):
-            config = config_for(task)
+            with group_hint(options.group):
+                config = config_for(task)
             path = Path(temporary, CONFIG)
             path.write_text(HEADING + as_yaml(config), encoding="utf-8")
             choice = choose(config, lambda plan: _snakemake(plan, path, here, is_kept))
-        kept = _write(out, {**choice.files, CONFIG: path.read_bytes()})
+        kept = output.write(out, {**choice.files, CONFIG: path.read_bytes()})
     return _closing(choice, options, kept)
 
 
@@ -104,7 +104,10 @@ def _snakemake(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> Non
     """Up to the tables, since drawing figures would take longer than all the rest."""
     data = next(iter(plan.experiments.values())).notes[0]
     print(
-        _wrapped(data), f"Training {len(plan.experiments)} candidates.", sep="\n", file=sys.stderr
+        statement.wrapped(data),
+        f"Training {len(plan.experiments)} candidates.",
+        sep="\n",
+        file=sys.stderr,
     )
     targets = [str(plan.store / experiment.tables) for experiment in plan.experiments.values()]
     work = Path.cwd()
@@ -143,35 +146,11 @@ def _stoppable(is_kept: bool) -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _check_replaceable(out: Path, needed: list[Path | None]) -> None:
-    """Before any training, so that none is wasted."""
-    holds_others = out.exists() and (not out.is_dir() or any(out.iterdir()))
-    if holds_others and not (out / folder.RECORD).exists():
-        raise InputError(f"{out} exists, and holds no certificate. Give --out a new folder.")
-    inside = [path for path in needed if path and path.resolve().is_relative_to(out)]
-    for path in inside or [Path.cwd()] * Path.cwd().is_relative_to(out):
-        raise InputError(f"{out} is replaced whole, and {path} is in it. Give --out a new folder.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        TemporaryDirectory(dir=out.parent).cleanup()
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
-
-
-def _write(out: Path, files: folder.Files) -> Path | None:
-    """An earlier folder that differs is moved aside, and its new name is returned."""
-    earlier = {path.relative_to(out).as_posix(): path for path in out.rglob("*") if path.is_file()}
-    same = all(path.read_bytes() == files.get(name) for name, path in earlier.items())
-    kept = None if same else kept_name(out)
-    replace_folder(out, files, kept)
-    return kept
-
-
 def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
     out = options.out
     certificate = folder.read(out).certificate
     assert isinstance(certificate, TrainedCertificate)
-    result = [*statement.guarantee(certificate, certificate.flags)]
+    result = []
     if "vacuous" in certificate.flags:
         result.append(why_vacuous(choice.row, certificate.config.model_dump()))
     result += about_copies(choice.row, certificate.config.model_dump(), not certificate.units)
@@ -179,16 +158,8 @@ def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
     features = certificate.config.features
     on = f", on the features of {certificate.encoder or features.name}" if features else ""
     result.append(f"The model is `{choice.name}`, the best of {len(tried)} candidates{on}.")
-    paragraphs = [f"Warning: {in_flags(one)}" for one in choice.warnings]
-    paragraphs += [" ".join(result), " ".join(statement.trusted(certificate))]
-    if kept:
-        paragraphs.append(f"The earlier certificate is in {kept}. Picking between them is a try.")
-    paragraphs.append(f"The model, its certificate and the {CONFIG} that made it are in {out}.")
+    warnings = [*choice.warnings, *few_groups(options.group, certificate.n)]
+    where = f"The model, its certificate and the {CONFIG} that made it are in {out}."
     test = ["--test", options.test] if options.test else []
     commands = [["predict", out, "FILE"], ["check", out, "--data", options.data, *test]]
-    typed = [f"  slicebound {shlex.join(map(str, command))}" for command in commands]
-    return "\n".join(["\n\n".join(map(_wrapped, paragraphs)), *typed])
-
-
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
+    return output.closing(certificate, warnings, result, kept, where, commands)

@@ -38,6 +38,11 @@ def classes(column: Column, notation: Notation, literal: bool) -> Subsets:
     return gathered(column.name, names, column.codes)
 
 
+def are_literal(names: Sequence[str]) -> bool:
+    """Whether these classes can only have come from a `literal` column."""
+    return any(MISSING.match(name) or level(name, Notation()) != name for name in names)
+
+
 def subgroups(column: Column, notation: Notation, literal: bool = False) -> Subsets:
     """Every row is in one: the empty cells make a subgroup, and so does a mark such as NA."""
     if len(column.values) > MOST_MEMBERS:

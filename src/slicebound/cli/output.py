@@ -1,0 +1,58 @@
+"""The folder that `certify` and `transfer` write, and the sentences that end them."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from slicebound.certificates import folder, statement
+from slicebound.certificates.record import Certificate
+from slicebound.certificates.statement import wrapped
+from slicebound.cli.messages import in_flags
+from slicebound.errors import InputError
+from slicebound.results.folders import kept_name, replace_folder
+
+
+def check_replaceable(out: Path, needed: list[Path | None]) -> None:
+    """Before any work, so that none is wasted."""
+    out = out.resolve()
+    holds_others = out.exists() and (not out.is_dir() or any(out.iterdir()))
+    if holds_others and not (out / folder.RECORD).exists():
+        raise InputError(f"{out} exists, and holds no certificate. Give --out a new folder.")
+    inside = [path for path in needed if path and path.resolve().is_relative_to(out)]
+    for path in inside or [Path.cwd()] * Path.cwd().is_relative_to(out):
+        raise InputError(f"{out} is replaced whole, and {path} is in it. Give --out a new folder.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryDirectory(dir=out.parent).cleanup()
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+
+
+def write(out: Path, files: folder.Files) -> Path | None:
+    """An earlier folder that differs is moved aside, and its new name is returned."""
+    out = out.resolve()
+    earlier = {path.relative_to(out).as_posix(): path for path in out.rglob("*") if path.is_file()}
+    same = all(path.read_bytes() == files.get(name) for name, path in earlier.items())
+    kept = None if same else kept_name(out)
+    replace_folder(out, files, kept)
+    return kept
+
+
+def closing(
+    certificate: Certificate,
+    warnings: Sequence[str],
+    remarks: Sequence[str],
+    kept: Path | None,
+    where: str,
+    commands: Sequence[Sequence[object]],
+) -> str:
+    """`remarks` follow the main claim, `where` tells of the folder, and `commands` come next."""
+    paragraphs = [wrapped(f"Warning: {in_flags(one)}") for one in warnings]
+    paragraphs.append(statement.claimed(certificate, certificate.flags, remarks))
+    paragraphs.append(wrapped(" ".join(statement.trusted(certificate))))
+    if kept:
+        earlier = f"The earlier certificate is in {kept}. Picking between them is a try."
+        paragraphs.append(wrapped(earlier))
+    typed = [f"  slicebound {shlex.join(map(str, command))}" for command in commands]
+    return "\n".join(["\n\n".join([*paragraphs, wrapped(where)]), *typed])

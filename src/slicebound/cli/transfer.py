@@ -1,0 +1,41 @@
+"""`slicebound transfer`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from slicebound.cli import flags
+
+SUMMARY = "move a certificate to another model, with unlabeled rows"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    flags.add_certificate(parser)
+    add = parser.add_argument
+    add("--unlabeled", type=Path, required=True, metavar="FILE", help="a table of new rows")
+    add("--prediction", required=True, metavar="COLUMN", help="the new model's predictions there")
+    flags.add_out(parser)
+    flags.add_delta(parser, 0.01, "what this step adds to the chance of being wrong")
+    flags.add_options(parser)
+    flags.add_table_layout(parser)
+
+
+def main(options: Namespace) -> int:
+    from slicebound.certificates import folder, transfer
+    from slicebound.cli import output
+    from slicebound.cli.messages import errors_in_flags
+
+    flags.check_terms(options)
+    first = folder.read(options.folder)
+    output.check_replaceable(options.out, [options.unlabeled, first.path])
+    request = transfer.Request(
+        **{key: getattr(options, key) for key in transfer.Request.model_fields}
+    )
+    with errors_in_flags():
+        made = transfer.from_file(
+            first, options.unlabeled, request, options.options or 1, options.run_code
+        )
+    kept = output.write(options.out, folder.files_of(made.certificate, {}, transfer.carried(first)))
+    check = ["check", options.out, "--data", "DATA", "--unlabeled", options.unlabeled]
+    where = f"The certificate is in {options.out}, with a copy of the first, whose data is DATA."
+    print(output.closing(made.certificate, made.warnings, [], kept, where, [check]))
+    return 0
