@@ -102,7 +102,7 @@ class CertifiedModel(nn.Module):
             found = (
                 [names[at] for at in outputs.argmax(axis=1)] if names else outputs[:, 0].tolist()
             )
-            finite = np.isfinite(outputs).all(axis=1).tolist()
+            finite = map(all, np.isfinite(outputs).tolist())
             answers += [one if sound else None for one, sound in zip(found, finite, strict=True)]
         return answers
 
