@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ROOT, TINY_IRIS, config, plan_of, snakemake, table_bytes
+from support import ROOT, TINY_GAUSSIAN, TINY_IRIS, config, plan_of, snakemake, table_bytes
 
 from slicebound.execution.warm import client, jobs
 
@@ -104,3 +104,16 @@ def test_the_server_loads_the_compiler_only_if_kernels_are_on(project, kernels):
     names = ", ".join([jobs.RUNNER, *jobs.imported_ahead(plan.jobs.values()), jobs.PUBLISHER])
     code = f"import sys, {names}; print('llvmlite' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{kernels}\n"
+
+
+def test_a_job_that_draws_loads_no_statistics_even_by_way_of_the_server(project):
+    plan = plan_of(config(TINY_GAUSSIAN))
+    job = plan.jobs[plan.experiments["e"].figures]
+    code = (
+        f"import sys, {', '.join(jobs.imported_ahead([job]))}\n"
+        "from slicebound.execution import jobs, runner\n"
+        f"runner._import_for_good(jobs.Job({job.recipe!r}, {job.modules!r}))\n"
+        "import slicebound.figures.catalog\n"
+        "print('scipy.stats' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

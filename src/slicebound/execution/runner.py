@@ -120,6 +120,11 @@ def _import_for_good(job: Job) -> None:
     gc.disable()
     for module in job.modules:
         import_module(module)
+    if job.stage == "figures" and "scipy.stats" not in sys.modules:
+        # Seaborn does without this, which takes half a second to load and serves no figure of ours.
+        sys.modules["scipy.stats"] = None  # type: ignore[assignment]
+        import_module("seaborn")
+        del sys.modules["scipy.stats"]
     gc.freeze()
     gc.enable()
 

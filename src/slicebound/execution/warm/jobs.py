@@ -10,9 +10,10 @@ from slicebound.store import fingerprint
 RUNNER = "slicebound.execution.runner"
 # It imports all else that publishing needs.
 PUBLISHER = "slicebound.results.partial"
-# What the script that Snakemake writes needs, and what saving a figure loads only then.
+# What the script that Snakemake writes needs.
 SCRIPTS = ("snakemake.io", "snakemake.iocontainers", "snakemake.logging")
-LATE = {"figures": ("matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf")}
+# All that drawing needs but seaborn, which the job loads in a quicker way.
+DRAWING = ("matplotlib.pyplot", "matplotlib.backends.backend_pdf", "slicebound.figures.kinds")
 # An encoder's libraries may start threads or look for a GPU as they load.
 COLD_STAGES = ("features",)
 
@@ -38,8 +39,9 @@ def imported_ahead(jobs: Iterable[Job]) -> Iterator[str]:
     """A job without inputs starts at once, so there is no time to import ahead for it."""
     kinds = {tuple(job.modules): job for job in jobs if job.inputs}
     for modules, job in kinds.items():
-        if job.stage not in COLD_STAGES:
+        if job.stage == "figures":
+            yield from DRAWING
+        elif job.stage not in COLD_STAGES:
             names = fingerprint.package_modules(modules)
             # With the kernels off, nothing may load the compiler.
             yield from (name for name in names if job.kernels or "kernel" not in name)
-            yield from LATE.get(job.stage, ())
