@@ -16,6 +16,7 @@ from slicebound.certificates.conditions import (
 )
 from slicebound.figures.results import Results, flags_of
 from slicebound.records import Settings
+from slicebound.results.summary import rounding
 from slicebound.tables.copies import Recount
 
 
@@ -37,7 +38,7 @@ def certificate_notes(results: Results, variants: Sequence[Settings]) -> Iterato
         yield f"No certificate stands: every one is flagged ({flags})."
         best = certified.loc[certified["value"].idxmin()]
         if flags_of(certified[certified["bound"] == best["bound"]], "vacuous").all():
-            yield why_vacuous(best, variants[best["variant"]])
+            yield why_vacuous(best, variants[best["variant"]], rounding.is_ruined(best, results))
     if best is not None:
         yield from about_copies(best, variants[best["variant"]], results.counts_errors)
 
@@ -57,7 +58,9 @@ def other_certificates(results: Results, variants: Sequence[Settings]) -> Iterat
         else:
             best = rows.loc[rows["value"].idxmin()]
             if flags_of(rows, "vacuous").all():
-                yield why_vacuous(best, variants[best["variant"]])
+                yield why_vacuous(
+                    best, variants[best["variant"]], rounding.is_ruined(best, results)
+                )
         for note in about_copies(best, variants[best["variant"]], results.counts_errors):
             yield f"For {best['bound']}, {note}"
 
@@ -90,13 +93,18 @@ def _stated(row: pd.Series, results: Results, experiment: Settings) -> str:
     ) + " ".join(conditions(bound, experiment))
 
 
-def why_vacuous(row: pd.Series, experiment: Settings) -> str:
+def why_vacuous(row: pd.Series, experiment: Settings, ruined_by_rounding: bool = False) -> str:
     """Names the largest of the terms that make up the bound."""
     bound, counted = row["bound"], int(row["counted"])
     mean, rows = row["errors"] / counted, counted_rows(bound, experiment)
     choice = math.log(tries(bound, experiment))
-    if mean >= row["vacuous_from"]:
+    if ruined_by_rounding:
+        cause = "Rounding did great harm at this setting, so mend that first"
+    elif mean >= row["vacuous_from"]:
         cause = "The network itself does no better, so it has not learned enough"
+        grid = experiment["train"]["quantizer"]
+        if grid and grid["range"] != "auto":
+            cause += ". Its grid may not suit the weights: set `train.quantizer.range: auto`"
     elif row["nats"] > max(choice, -math.log(experiment["certificate"]["delta"])):
         cause = f"Its weights cost {row['nats']:,.0f} nats, too many for so few rows: lower d"
         if not experiment["certificate"].get("holdout"):
@@ -110,6 +118,15 @@ def why_vacuous(row: pd.Series, experiment: Settings) -> str:
         f"{row['vacuous_from']:.4f}, and the bound is no lower. At {place(row)}, the network has "
         f"{mean:.4f} on the {counted:,} {rows} rows. {cause}."
     )
+
+
+def rounding_notes(results: Results, variants: Sequence[Settings]) -> Iterator[str]:
+    """Of several grids that ruined their networks, the finest is the one that surprises."""
+    if len(rows := rounding.ruined(results)):
+        row = rows.loc[rows["levels"].idxmax()]
+        others = f" It did so at {len(rows)} settings in all; see risks.csv." * (len(rows) > 1)
+        harm = rounding.what_rounding_did(row, variants[row["variant"]], results.counts_errors)
+        yield f"Rounding ruined the network at {place(row)}, n = {row['n']}. {harm}{others}"
 
 
 def place(row: pd.Series) -> str:

@@ -11,7 +11,11 @@ from slicebound.claims.flags import FLAGS
 from slicebound.figures.results import CELL, Results, flags_of
 from slicebound.records import Settings
 from slicebound.results.summary import dimensions
-from slicebound.results.summary.certificates import certificate_notes, other_certificates
+from slicebound.results.summary.certificates import (
+    certificate_notes,
+    other_certificates,
+    rounding_notes,
+)
 from slicebound.results.summary.headline import lowest_guarantee, next_step
 from slicebound.results.summary.layout import Summary
 from slicebound.results.summary.standings import Standings
@@ -61,6 +65,7 @@ def summarize(
         lead=[*certificate_notes(results, variants), verdict, *d90 * few],
         legend=[*standings.legend()],
         cautions=[
+            *rounding_notes(results, variants),
             *_shortfalls(standings),
             *_flags(results, ALARMS),
             *(f"Warning: {warning}" for warning in warnings),
