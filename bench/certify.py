@@ -1,13 +1,20 @@
-"""What each kind of certificate proves of two bundled tables, over many seeds in one process."""
+"""What each kind of certificate proves of two bundled tables, over many seeds in one process.
+
+With --predictions, it times `certify --prediction` against reading the same file with pandas.
+"""
 
 import argparse
 import io
+import os
+import subprocess
+import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import chdir, redirect_stdout
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from sklearn import datasets
 
 from slicebound.cli.certify.candidates import Task
@@ -61,12 +68,51 @@ def measure(make: Callable[[str], Settings], name: str, seeds: range) -> str:
     return f"{make.__name__} {name}: median {median:.2%}, from {low:.2%} to {high:.2%}; {winners}"
 
 
+def cpu_seconds(code: str, *arguments: str) -> float:
+    """The least of three fresh processes, so imports count."""
+    spent = []
+    for _ in range(3):
+        before = sum(os.times()[2:4])
+        command = [sys.executable, "-c", code, *arguments]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        spent.append(sum(os.times()[2:4]) - before)
+    return min(spent)
+
+
+def time_predictions(rows: int) -> Iterator[str]:
+    rng = np.random.default_rng(0)
+    y, names = rng.random(rows) < 0.13, np.array(["ham", "spam"])
+    new, old = (y ^ (rng.random(rows) < chance) for chance in (0.02, 0.05))
+    two = pd.DataFrame({"y": y, "new": new}).astype(int)
+    named = pd.DataFrame({"y": y, "new": new, "old": old}).map(lambda one: names[int(one)])
+    named = named.assign(site=rng.choice([*"abcde"], rows), id=np.arange(rows))
+    wide = named.assign(**{f"x{at}": rng.standard_normal(rows).round(4) for at in range(10)})
+    numbers = wide.assign(y=wide["x0"], new=wide["x0"] + wide["x1"].round(1) / 8)[["y", "new"]]
+    further = ["--per-class", "--by=site", "--versus=old"]
+    for title, frame, flags in (
+        ("2 columns", two, []),
+        ("5 columns, every claim", named, further),
+        ("15 columns, every claim", wide, further),
+        ("2 columns of numbers", numbers, ["--error-scale=2"]),
+    ):
+        with TemporaryDirectory() as work, chdir(work):
+            frame.to_csv("rows.csv", index=False)
+            plain = cpu_seconds("import pandas; pandas.read_csv('rows.csv')")
+            command = ["certify", "rows.csv", "--target=y", "--prediction=new", "--out=out", *flags]
+            own = cpu_seconds("from slicebound.cli import main; main()", *command)
+        yield f"{title}: {own:.2f} CPU seconds, against {plain:.2f} for pandas ({own / plain:.1f}×)"
+
+
 def main() -> None:
     kinds = {make.__name__: make for make in (certify, occam, pac_bayes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kinds", nargs="+", choices=kinds, default=[*kinds])
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 20), metavar=("FIRST", "END"))
+    parser.add_argument("--predictions", type=int, metavar="ROWS", help="time that many, instead")
     options = parser.parse_args()
+    if options.predictions:
+        print(*time_predictions(options.predictions), sep="\n")
+        return
     for kind in options.kinds:
         for name in SCALINGS:
             print(measure(kinds[kind], name, range(*options.seeds)), flush=True)

@@ -22,6 +22,7 @@ from slicebound.data.division import Division
 from slicebound.data.identity import file_sha256
 from slicebound.data.spelling import matched
 from slicebound.data.table.cells import Form, fold
+from slicebound.data.table.numbers import is_number
 from slicebound.data.table.scored import ScoredTable
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
@@ -74,9 +75,12 @@ class Made:
 
 
 def from_file(path: Path, request: Request, terms: Terms) -> Made:
-    layout = request.header, request.sheet, request.separator, request.decimal
+    # No header need be guessed at if it has the target's name, unless that could be a value.
+    header = request.header if is_number(request.target) else request.header is not False
+    layout = header, request.sheet, request.separator, request.decimal
+    named = request.target, request.prediction, request.versus, request.group, *request.by
     form = Form(request.target, "the target", *layout, reading=request.reading)
-    table = ScoredTable.read(str(path), form)
+    table = ScoredTable.read(str(path), replace(form, only=(*filter(None, named),)))
     if table.column(request.target, "the target") is table.column(request.prediction, "predicted"):
         raise InputError("--target and --prediction name the same column.")
     groups = table.groups(request.group)

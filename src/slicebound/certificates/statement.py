@@ -42,7 +42,8 @@ def guarantee(certificate: Certificate, flags: Sequence[str]) -> Iterator[str]:
     yield kind_named(certificate.bound).basis(certificate)
     if certificate.baseline is not None:
         baseline = figure(certificate, certificate.claims[0], certificate.baseline)
-        yield f"The best constant prediction has {baseline}."
+        measure = "a mean" if certificate.error_scale else "an error rate"
+        yield f"The best constant prediction has {measure} of {baseline}."
     for flag in flags:
         yield f"Do not quote it: {FLAGS[flag]}."
 

@@ -62,6 +62,11 @@ class Trained(Kind[TrainedCertificate]):
                 "This certificate is about its own table or generator, and not about new rows. "
                 "Only one from `slicebound certify` or `sampling: all` can be moved."
             )
+        if certificate.layout is None:
+            raise InputError(
+                "A transfer reads a table, and this model takes arrays or pictures. Certify its "
+                "predictions on the held-out rows with `certify --prediction`, and move that."
+            )
         model = load_model(folder, run_code=run_code)
         inputs = read_inputs(certificate, rows.path, rows.sheet, rows.separator, rows.decimal)
         places: dict[object, int] = {name: place for place, name in enumerate(model.class_names)}

@@ -1,6 +1,7 @@
 """A certificate that is moved to another model, by how often the two differ on unlabeled rows."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -22,6 +23,7 @@ from slicebound.data.division import Division
 from slicebound.data.identity import file_sha256
 from slicebound.data.spelling import matched
 from slicebound.data.table.cells import fold
+from slicebound.data.table.overlap import rows_in_both
 from slicebound.data.table.scored import ScoredTable
 from slicebound.data.table.subsets import are_literal
 from slicebound.data.validation import quoted, reading
@@ -29,6 +31,8 @@ from slicebound.errors import InputError
 
 FIRST = "first"
 """The folder, within a transfer's, that holds the certificate which was moved."""
+
+SEEN_BY_CHANCE = 0.5
 
 
 class Request(Fields):
@@ -61,6 +65,7 @@ class TransferCertificate(Certificate):
 class Made:
     certificate: TransferCertificate
     warnings: list[str]
+    table: ScoredTable
 
 
 def from_file(
@@ -79,8 +84,8 @@ def from_file(
             f"{path} is the data that the first certificate was made from. The unlabeled rows must "
             "be new ones, which had no part in making or choosing either model."
         )
-    table = ScoredTable.of_new_rows(rows, request.prediction, "predicted")
     answers = kind_named(old.bound).answers(old, first, rows, run_code)
+    table = ScoredTable.of_new_rows(rows, request.prediction, "predicted")
     own = replace(answers.predictions, column=answers.predictions.column or "the certified model")
     if fold(own.column) == fold(request.prediction):
         raise InputError(f"{quoted(own.column)} names the certified model. Name the new model's.")
@@ -114,7 +119,22 @@ def from_file(
     )
     silent = int((own.codes < 0).sum())
     note = f"The certified model has no answer for {silent:,} rows, which count as disagreements."
-    return Made(certificate, table.notes + paired.notes + [note] * bool(silent))
+    return Made(certificate, table.notes + paired.notes + [note] * bool(silent), table)
+
+
+def _seen_before(unlabeled: ScoredTable, data: Path) -> list[str]:
+    """Only a check has both files, and so can tell that labels were merely taken off."""
+    # The data's header is found by a name that both files have, which is among the first few.
+    for column in unlabeled.sheet.columns[:4]:
+        with suppress(InputError):
+            labeled = ScoredTable.of_new_rows(Unlabeled(data), column.name, "shared")
+            count = rows_in_both(labeled.sheet, unlabeled.sheet)
+            warning = (
+                f"{count:,} rows of {unlabeled.sheet.path} are also in {data}. If they are the "
+                "same cases, the transfer is void: make it again, with new rows."
+            )
+            return [warning] * (count > SEEN_BY_CHANCE * min(len(labeled), len(unlabeled)))
+    return []
 
 
 def carried(first: Folder) -> folders.Files:
@@ -138,7 +158,10 @@ class Transfer(Kind[TransferCertificate]):
         # Another release may word the first certificate's conditions otherwise.
         same_certificate(certificate, made.certificate, ("first_trusted", "first_unverified"))
         flags = [flag for flag in FLAGS if flag in {*checked.flags, *certificate.flags}]
-        return Checked(made.certificate, flags, checked.notes, checked.warnings + made.warnings)
+        warnings = checked.warnings + made.warnings
+        for data in (data for data in (given.data, given.test) if data):
+            warnings += _seen_before(made.table, data)
+        return Checked(made.certificate, flags, checked.notes, warnings)
 
     def basis(self, certificate: TransferCertificate) -> str:
         differing = certificate.disagreement

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from slicebound import __version__
-from slicebound.cli.run import run
 from slicebound.errors import SliceboundError
 from slicebound.execution.follow.channel import plain_errors
 
@@ -24,6 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with plain_errors():
         try:
             if arguments and arguments[0] == "run":
+                from slicebound.cli.run import run
+
                 return run(arguments[1:])
             options = _parser().parse_args(arguments)
             return options.action(options)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from slicebound.cli import flags
+from slicebound.errors import InputError
 
 SUMMARY = "move a certificate to another model, with unlabeled rows"
 
@@ -26,6 +27,8 @@ def main(options: Namespace) -> int:
 
     flags.check_terms(options)
     first = folder.read(options.folder)
+    if options.out.resolve().is_relative_to(first.path.resolve()):
+        raise InputError(f"{first.path} must stay as it is. Give --out a folder outside it.")
     output.check_replaceable(options.out, [options.unlabeled, first.path])
     request = transfer.Request(
         **{key: getattr(options, key) for key in transfer.Request.model_fields}

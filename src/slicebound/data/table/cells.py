@@ -175,6 +175,7 @@ class Form:
         known: the layout that a certificate recorded, which settles what the file leaves open.
         new_rows: whether the rows are to be predicted, so that none may be skipped.
         reading: the edition of the rules.
+        only: the names of the columns that are needed, if a format can pass over the others.
     """
 
     anchor: str
@@ -187,6 +188,7 @@ class Form:
     known: Layout | None = None
     new_rows: bool = False
     reading: int = READING
+    only: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

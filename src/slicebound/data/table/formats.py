@@ -31,7 +31,7 @@ def read(path: str, form: Form, found: Findings) -> Sheet:
             return _workbook(path, data, form, found)
     if data.startswith(b"PAR1\x15"):
         with reading(path, "Parquet file"):
-            columns = _parquet(path, data, form.reading)
+            columns = _parquet(path, data, form)
     else:
         data, encoding = file.text(path, data, form.known.encoding if form.known else None)
         if encoding:
@@ -131,8 +131,9 @@ def _workbook(path: str, data: bytes, form: Form, found: Findings) -> Sheet:
     return sheet(where, gather(where, body, first, found), first, form, found)
 
 
-def _parquet(path: str, data: bytes, edition: int) -> list[Column]:
-    table = _parquet_within_limits(path, data)
+def _parquet(path: str, data: bytes, form: Form) -> list[Column]:
+    wanted = {*map(fold, form.only)} if form.header is not False else set()
+    table, edition = _parquet_within_limits(path, data, wanted), form.reading
     rows, columns = np.arange(len(table)), []
     for name, cells in zip(table.column_names, table.columns, strict=True):
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
@@ -151,12 +152,16 @@ def _parquet(path: str, data: bytes, edition: int) -> list[Column]:
     return columns
 
 
-def _parquet_within_limits(path: str, data: bytes) -> pa.Table:
+def _parquet_within_limits(path: str, data: bytes, wanted: set[str]) -> pa.Table:
+    """Only the `wanted` columns, if there are any and the file has all of them."""
     from pyarrow import parquet  # Slow to import, and seldom needed.
 
     metadata = parquet.read_metadata(pa.BufferReader(data))
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     parts = [(group.column(at), at) for group in groups for at in range(group.num_columns)]
+    names = {part.path_in_schema for part, _ in parts if fold(part.path_in_schema) in wanted}
+    names = names if {*map(fold, names)} == wanted else set()
+    parts = [(part, at) for part, at in parts if not names or part.path_in_schema in names]
     size = sum(
         max(part.total_uncompressed_size, part.num_values * metadata.schema.column(at).length)
         for part, at in parts
@@ -169,7 +174,7 @@ def _parquet_within_limits(path: str, data: bytes) -> pa.Table:
     step = 64 if any("DELTA_BYTE_ARRAY" in part.encodings for part, _ in parts) else 2**20
     stored = parquet.ParquetFile(pa.BufferReader(data), read_dictionary=[*shared])
     size, batches = 0, []
-    for batch in stored.iter_batches(step, use_threads=False):
+    for batch in stored.iter_batches(step, columns=sorted(names) or None, use_threads=False):
         for cells in batch.columns:
             if pa.types.is_dictionary(cells.type):
                 size += pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
@@ -177,7 +182,7 @@ def _parquet_within_limits(path: str, data: bytes) -> pa.Table:
                 size += cells.nbytes
         file.check_limits(f"{path}, unpacked,", size=size)
         batches.append(batch)
-    return pa.Table.from_batches(batches, stored.schema_arrow)
+    return pa.Table.from_batches(batches, None if batches else stored.schema_arrow)
 
 
 def _arff(path: str, source: str, mark: str) -> list[Column]:
