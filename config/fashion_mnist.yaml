@@ -11,7 +11,7 @@ experiments:
       batch_size: 256
       learning_rate: 0.03
       schedule: cosine
-      weight_decay: 0.0002 # Draws coordinates to the middle cell, which shortens the code.
-      quantizer: {levels: 7, range: 2.1, epochs: 20}
+      weight_decay: 0.0002 # Keeps w′ small, so that the fitted grid is fine.
+      quantizer: {levels: 7, range: auto, epochs: 20}
     # These settings were chosen after seeing the data. The manual counts the grid they come from.
     certificate: {delta: 0.05, options: 2_000_000_000_000}
