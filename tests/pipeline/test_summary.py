@@ -38,7 +38,7 @@ def summarized(*bounds, test_risks=TEST_RISKS, cell=None, **settings):
     information = pd.DataFrame(
         [{"estimator": "crossfit", "flag": "", "variant": 0, "projection": 0}]
     )
-    results = Results(pd.DataFrame(risks), information, pd.DataFrame(rows), 100)
+    results = Results(pd.DataFrame(risks), information, pd.DataFrame(rows))
     return summarize("e", [SETTINGS | settings], results, [], Path("results/e"), rows=178)
 
 

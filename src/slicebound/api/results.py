@@ -12,7 +12,7 @@ import pandas as pd
 
 from slicebound.api import tables
 from slicebound.config.fields import listed
-from slicebound.config.sweep import as_text, is_text_of
+from slicebound.config.sweep import as_text, texts_of
 from slicebound.errors import InputError
 from slicebound.figures.request import FigureRequest
 from slicebound.results.manifest import MANIFEST
@@ -142,12 +142,5 @@ def of_folders(folders: Sequence[Path], configfile: Path | None = None) -> Resul
 
 
 def _texts(risks: pd.DataFrame, key: str, wanted: Any) -> list[str]:
-    """One value or several, as the tables spell them. `[16]` may be either."""
     known = [as_text(one) for one in risks[key].tolist()] if key in risks else []
-
-    def spelled(value: Any) -> str | None:
-        return next((text for text in known if is_text_of(text, value)), None)
-
-    wanted = wanted.tolist() if hasattr(wanted, "tolist") else wanted
-    values = [wanted] if spelled(wanted) or not isinstance(wanted, list | tuple) else wanted
-    return [spelled(one) or as_text(one) for one in values]
+    return texts_of(wanted.tolist() if hasattr(wanted, "tolist") else wanted, known)

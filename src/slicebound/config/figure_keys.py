@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from slicebound.config.fields import number
 from slicebound.config.figures import Figure, SharedFigure
 from slicebound.config.schema import Config, Variant
-from slicebound.config.sweep import SWEEPABLE, as_text
+from slicebound.config.sweep import SWEEPABLE, as_text, texts_of
 from slicebound.records import Settings
 
 ABSENT = object()
@@ -76,18 +75,7 @@ def names(config: Config) -> set[str]:
 
 def kept(figure: Figure, values: Mapping[str, list[str]]) -> dict[str, list[str]]:
     """The figure's `only`, spelled as in `values` wherever they have it."""
-
-    def spelled(given: Any, texts: list[str]) -> str:
-        text = as_text(given)
-        same = (one for one in texts if number(one) == number(text))
-        return text if text in texts else next(same, text)
-
-    only = {}
-    for key, given in figure.only.items():
-        # [16] is one value of model.hidden, and a list of one value of d.
-        is_one = not isinstance(given, list) or as_text(given) in values[key]
-        only[key] = [spelled(one, values[key]) for one in ([given] if is_one else given)]
-    return only
+    return {key: texts_of(given, values[key]) for key, given in figure.only.items()}
 
 
 def _at(settings: Any, key: str) -> Any:

@@ -4,7 +4,7 @@ import copy
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -81,6 +81,20 @@ def as_text(value: Any) -> str:
 def is_text_of(text: str | None, value: Any) -> bool:
     """Whether a table's `text` for a swept key stands for `value`: `1.0` does for 1."""
     return text == as_text(value) or (text is not None and number(text) == value)
+
+
+def texts_of(wanted: Any, known: Sequence[str]) -> list[str]:
+    """One value or a list of them, spelled as the `known` texts of a key wherever they have it.
+
+    [16] is one value of model.hidden, and a list of one value of d.
+    """
+
+    def spelled(text: str) -> str:
+        same = (one for one in known if number(one) == number(text))
+        return text if text in known else next(same, text)
+
+    is_one = not isinstance(wanted, list | tuple) or as_text(wanted) in known
+    return [spelled(as_text(one)) for one in ([wanted] if is_one else wanted)]
 
 
 def combinations(name: str, raw: Any) -> list[Combination]:

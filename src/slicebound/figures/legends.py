@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
@@ -106,9 +107,7 @@ def _in_columns(figure: Figure, entries: Entries, room: float, **options: Any) -
     widths, count = [handle + 1.02 * font.width(label) for _, label in entries], 1
     for rows in range(1, len(widths) + 1):
         count = math.ceil(len(widths) / rows)
-        short, longer = divmod(len(widths), count)
-        starts = [k * short + min(k, longer) for k in range(count + 1)]
-        needed = sum(max(widths[starts[k] : starts[k + 1]]) for k in range(count))
+        needed = sum(map(max, np.array_split(widths, count)))
         if needed + (count - 1) * SPACING["columnspacing"] * font.size <= room:
             break
     return _legend(figure, entries, ncols=count, **SPACING, **options)

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
 from slicebound.figures import words
 from slicebound.figures.results import Results
 from slicebound.figures.words import UNSLICED, Value, Words
@@ -83,15 +81,15 @@ class Tables:
 
     @cached_property
     def risks(self) -> list[Row]:
-        return rows_of(self.results.risks)
+        return self.results.risks.to_dict("records")
 
     @cached_property
     def bounds(self) -> list[Row]:
-        return rows_of(self.results.bounds)
+        return self.results.bounds.to_dict("records")
 
     @cached_property
     def information(self) -> list[Row]:
-        return rows_of(self.results.information_means())
+        return self.results.information_means().to_dict("records")
 
     @cached_property
     def judged(self) -> dict[str, list[Row]]:
@@ -172,12 +170,6 @@ class Tables:
         judged = (row for rows in self.judged.values() for row in rows)
         unseen = {not math.isnan(row.get("unseen_risk", math.nan)) for row in judged}
         return " on all rows" if unseen == {True} else ""
-
-
-def rows_of(table: pd.DataFrame) -> list[Row]:
-    """Plain rows, since pandas takes far longer to pick a few from a small table."""
-    columns = list(table.columns)
-    return [dict(zip(columns, row, strict=True)) for row in table.to_numpy(object).tolist()]
 
 
 def grouped(rows: Sequence[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:

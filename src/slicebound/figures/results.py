@@ -1,8 +1,8 @@
 """An experiment's tables, as the figures and the summary read them."""
 
 import io
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -18,26 +18,23 @@ TEXT = ("bound", "estimator", "predictor", "loss", "quantity", "side", "guarante
 
 @dataclass(frozen=True)
 class Results:
-    """An empty text cell is "", and an empty number is NaN. `size` is the largest D.
+    """An empty text cell is "", and an empty number is NaN.
 
-    `exact` holds the labels of the estimators that are formulas, and `deltas` the δ of the
-    experiments that have certificates. `keys` are the swept settings, each a column of text. Three
-    more columns are in no file: `variant` numbers a row's combination of those settings, `setting`
-    spells it out, and `size` is its D.
+    `keys` are the swept settings, each a column of text, and `deltas` the δ of the experiments
+    that have certificates. Three more columns are in no file: `variant` numbers a row's combination
+    of those settings, `setting` spells it out, and `size` is its D.
     """
 
     risks: pd.DataFrame
     information: pd.DataFrame
     bounds: pd.DataFrame
-    size: int
-    exact: Collection[str] = ()
     keys: tuple[str, ...] = ()
     deltas: tuple[float, ...] = ()
 
     @classmethod
-    def parse(cls, files: Arrays, size: int, exact: Collection[str] = ()) -> "Results":
+    def parse(cls, files: Arrays, size: int) -> "Results":
         """The tables of an experiment without a sweep."""
-        return cls.joined([TablePart("", size, list(exact), {})], lambda _: files)
+        return cls.joined([TablePart("", size, [], {})], lambda _: files)
 
     @classmethod
     def joined(cls, parts: Sequence[TablePart], read: Callable[[str], Arrays]) -> "Results":
@@ -57,9 +54,8 @@ class Results:
             pd.concat([one for one in tables if len(one)] or tables[:1], ignore_index=True)
             for tables in pieces.values()
         )
-        exact = sorted({label for part in parts for label in part.exact})
-        size, deltas = max(part.size for part in parts), {part.delta for part in parts}
-        return cls(risks, information, bounds, size, exact, keys, (*sorted(filter(None, deltas)),))
+        deltas = sorted({part.delta for part in parts if part.delta})
+        return cls(risks, information, bounds, keys, tuple(deltas))
 
     @property
     def loss(self) -> str:
@@ -84,13 +80,6 @@ class Results:
     def risks_of(self, predictor: str, loss: str) -> pd.DataFrame:
         return self.risks[(self.risks["predictor"] == predictor) & (self.risks["loss"] == loss)]
 
-    def only(self, estimators: Collection[str]) -> "Results":
-        return replace(
-            self,
-            information=self.information[self.information["estimator"].isin(estimators)],
-            bounds=self.bounds[self.bounds["estimator"].isin([*estimators, ""])],
-        )
-
     def information_means(self) -> pd.DataFrame:
         """One row for each cell and estimator: the means over Θ, and over indices unless pooled.
 
@@ -98,22 +87,14 @@ class Results:
         from the standard errors.
         """
         cell = ["variant", *self.keys, "size", *CELL, "estimator", "side"]
-        table = self.information
-        if table.empty:
-            return table
-        number = table.groupby(cell, dropna=False, sort=False).ngroup().to_numpy()
-        is_pooled = table["sample_index"].isna().to_numpy()
-        used = is_pooled | ~np.isin(number, number[is_pooled])
-        columns = {name: table[name].to_numpy()[used] for name in table}
-        order = np.argsort(number[used], kind="stable")
-        rows = []
-        for own in np.split(order, np.flatnonzero(np.diff(number[used][order])) + 1):
-            of_cell = {name: column[own] for name, column in columns.items()}
-            rows.append({key: of_cell[key][0] for key in cell} | _means(of_cell))
-        return pd.DataFrame(rows)
+        groups = self.information.groupby(cell, dropna=False, sort=False)
+        return pd.DataFrame(dict(zip(cell, key, strict=True)) | _means(own) for key, own in groups)
 
 
-def _means(columns: Arrays) -> dict[str, object]:
+def _means(rows: pd.DataFrame) -> dict[str, object]:
+    is_pooled = rows["sample_index"].isna()
+    rows = rows[is_pooled] if is_pooled.any() else rows
+    columns = {name: column.to_numpy() for name, column in rows.items()}
     _, projection, sizes = np.unique(columns["projection"], return_inverse=True, return_counts=True)
     count, raised = len(sizes), ";".join(dict.fromkeys(columns["flag"])).split(";")
     means: dict[str, object] = {

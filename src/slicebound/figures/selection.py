@@ -18,6 +18,7 @@ def selected(results: Results, request: FigureRequest) -> Results:
             raise InputError(
                 f"{key} is not a key of these results; choose from {', '.join(known)}."
             )
+    wanted = list(request.only.items())
     for noun, table, names in (
         ("estimator", results.information, request.estimators),
         ("bound", results.bounds, request.bounds),
@@ -25,12 +26,8 @@ def selected(results: Results, request: FigureRequest) -> Results:
         for name in sorted(set(names or ()) - set(table[noun])):
             choices = ", ".join(table[noun].unique()) or "none"
             raise InputError(f"These results have no {noun} {name}; they have {choices}.")
-    if request.estimators is not None:
-        results = results.only(request.estimators)
-    if request.bounds is not None:
-        bounds = results.bounds
-        results = replace(results, bounds=bounds[bounds["bound"].isin(request.bounds)])
-    for key, values in request.only.items():
+        wanted += [] if names is None else [(noun, names)]
+    for key, values in wanted:
         risks, information, bounds = (
             table[_has(table, key, values)] if key in table else table
             for table in (results.risks, results.information, results.bounds)
@@ -42,7 +39,7 @@ def selected(results: Results, request: FigureRequest) -> Results:
 def _has(table: pd.DataFrame, key: str, values: Collection[str]) -> pd.Series:
     """A row without an estimator, a grid or such a setting goes with every value."""
     column = table[key]
-    if key in ("estimator", "experiment"):
+    if key in ("bound", "estimator", "experiment"):
         return column.isin([*values, ""])
     numbers = pd.to_numeric(pd.Series(list(values)), errors="coerce").dropna()
     found = column.isin([*values, ""]) | pd.to_numeric(column, errors="coerce").isin(numbers)
