@@ -53,13 +53,13 @@ def explain(detail: ErrorDetails, raw: Any) -> tuple[str, str]:
     if kind == "missing":
         return key, "is missing; add it"
     if kind == "union_tag_not_found":
-        return f"{key}.name", f"is missing; add {_likely_name(given) or 'it'}"
+        file = given.get("path") or given.get("factory") if isinstance(given, dict) else None
+        return f"{key}.name", f"is missing; add {_file_form(file).partition(',')[0] or 'it'}"
     if kind in ("union_tag_invalid", "literal_error"):
         choices = context.get("expected_tags") or context["expected"].replace(" or ", ", ")
         wrong = given.get("name") if "tag" in context else given
-        for ending, form in FILE_FORMS.items():
-            if kind == "union_tag_invalid" and re.search(ending, str(wrong), re.IGNORECASE):
-                return key, f"names a file; write it as {{{form.format(shown(wrong))}}}"
+        if kind == "union_tag_invalid" and (form := _file_form(wrong)):
+            return key, f"names a file; write it as {{{form.format(shown(wrong))}}}"
         return key, f"{shown(wrong)} is not a choice" + suggestion(
             wrong, choices.replace("'", "").split(", ")
         )
@@ -76,13 +76,10 @@ def explain(detail: ErrorDetails, raw: Any) -> tuple[str, str]:
     return key, f"must be {wanted.replace('less than or equal to', 'at most')}, not {shown(given)}"
 
 
-def _likely_name(section: Any) -> str | None:
-    """The `name: ...` that the file in a section without one calls for."""
-    file = section.get("path") or section.get("factory") if isinstance(section, dict) else None
-    for ending, form in FILE_FORMS.items():
-        if isinstance(file, str) and re.search(ending, file, re.IGNORECASE):
-            return form.partition(",")[0]
-    return None
+def _file_form(file: object) -> str:
+    """The section that a file of this name calls for, or ""."""
+    forms = (form for end, form in FILE_FORMS.items() if re.search(end, str(file), re.IGNORECASE))
+    return next(forms, "")
 
 
 def _key(location: tuple[int | str, ...], raw: Any, is_missing: bool) -> str:

@@ -22,7 +22,7 @@ class Table(Source):
         if "test_y" in dataset:
             self.test_table = Points.of(dataset["test_x"], dataset["test_y"])
             self.test_rows = division.test_rows(len(dataset["test_y"]), dataset.get("test_groups"))
-        self.targets, self.clean_targets = dataset["y"], dataset.get("clean_y")
+        self.targets = dataset["y"]
         self._dataset = dataset
         self.size = len(dataset["y"])
         self.rows = division.rows(self.size, dataset.get("groups"))

@@ -23,7 +23,6 @@ class Source(ABC):
         classes: the number of labels, or 0 when y is not a label.
         class_names: those of a table, in UTF-8.
         targets: values of y in the proportions that μ gives them.
-        clean_targets: a table's targets before label noise, if it has any.
         table: the rows that samples are taken from, if the data is a table.
         test_table: further rows that no sample is taken from, if the data has a test set.
         held_out: rows of the table that are kept from training, for a certificate.
@@ -36,7 +35,6 @@ class Source(ABC):
     classes: int = 0
     class_names: Array = np.empty(0, bytes)
     targets: Array = np.empty(0)
-    clean_targets: Array | None = None
     table: Points | None = None
     test_table: Points | None = None
     held_out: Points | None = None

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from slicebound import errors
 from slicebound.errors import SliceboundError
@@ -83,8 +83,8 @@ def launch(
     """
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="slicebound-")))
-        told, out, err = (_opened(stack, folder / name, "ab") for name in ("events", "out", "err"))
-        files = [told.name, out.name, err.name]
+        files = [folder / name for name in ("events", "out", "err")]
+        told, out, err = (stack.enter_context(file.open("ab")) for file in files)
         follower = _Follower(stack, files, shown, as_command, is_kept, warns)
         stack.callback(shown.clear)
         theirs, ours = os.pipe()
@@ -102,7 +102,9 @@ def launch(
         if as_command:
             stack.enter_context(_passing_on(signal.SIGTERM, process))
         try:
-            while not _has_ended(process):
+            while process.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(POLL_SECONDS)
                 follower.catch_up()
         except KeyboardInterrupt:
             process.send_signal(STOP)
@@ -115,16 +117,6 @@ def launch(
             lifeline.close()
             process.wait()
         return follower.outcome(process.returncode)
-
-
-def _opened(stack: ExitStack, path: Path, mode: str) -> Any:
-    return stack.enter_context(path.open(mode))
-
-
-def _has_ended(process: subprocess.Popen[bytes]) -> bool:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(POLL_SECONDS)
-    return process.returncode is not None
 
 
 @contextmanager
@@ -145,14 +137,14 @@ class _Follower:
     """
 
     stack: ExitStack
-    files: list[str]
+    files: list[Path]
     shown: Display
     may_show: bool
     keeps_log: bool
     warns: bool
 
     def __post_init__(self) -> None:
-        self.told, *self.streams = (_opened(self.stack, Path(one), "rb") for one in self.files)
+        self.told, *self.streams = (self.stack.enter_context(one.open("rb")) for one in self.files)
         self.decoders = [codecs.getincrementaldecoder("utf-8")("replace") for _ in self.streams]
         self.state, self.began = RunState(), time.time()
         self.notices: list[str] = []
@@ -194,7 +186,7 @@ class _Follower:
         log = Path(opened.log) if opened and self.log else None
         if self.is_unveiled:
             return Outcome(status, log=log)
-        summary, output = (_whole(stream) for stream in self.streams)
+        summary, output = (file.read_bytes().decode(errors="replace") for file in self.files[1:])
         if not status:
             self.shown.say(f"Done in {spoken(time.time() - self.began)}.")
             return Outcome(0, summary, log)
@@ -213,8 +205,8 @@ class _Follower:
             case events.Opened() if self.keeps_log:
                 # If the folder cannot be written, the first job says so.
                 with suppress(OSError):
-                    Path(event.log).parent.mkdir(parents=True, exist_ok=True)
-                    self.log = _opened(self.stack, Path(event.log), "wb")
+                    (log := Path(event.log)).parent.mkdir(parents=True, exist_ok=True)
+                    self.log = self.stack.enter_context(log.open("wb"))
             case events.Scheduled() if not self.is_unveiled:
                 while self.notices:
                     self.shown.notice(self.notices.pop(0))
@@ -227,8 +219,3 @@ class _Follower:
         forecast = f"about {spoken(self.state.seconds_left(scheduled.at))}{queue}"
         log = f" Log: {display.nearby(self.log.name)}" if self.log else ""
         return f"Running {jobs}{reused}: {forecast}.{log}"
-
-
-def _whole(stream: BinaryIO) -> str:
-    stream.seek(0)
-    return stream.read().decode(errors="replace")

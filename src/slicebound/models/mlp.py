@@ -12,7 +12,7 @@ from slicebound.records import Array
 
 
 class Mlp(Network):
-    def __init__(self, input_shape: tuple[int, ...], hidden: Sequence[int], classes: int) -> None:
+    def __init__(self, input_shape: tuple[int, ...], classes: int, hidden: Sequence[int]) -> None:
         self.widths = (math.prod(input_shape), *hidden, classes)
         super().__init__(self._layers, input_shape)
 
@@ -41,5 +41,4 @@ class Mlp(Network):
         return nn.Sequential(*layers[:-1])
 
 
-def build(input_shape: tuple[int, ...], classes: int, hidden: Sequence[int]) -> Mlp:
-    return Mlp(input_shape, hidden, classes)
+build = Mlp

@@ -20,6 +20,8 @@ from slicebound.records import Array, Points
 
 # Numbers held at once while scoring: weights and activations, about 32 MB in all.
 WORKING_SET = 2**23
+# Unlike any batch of the ensemble path, so that a dependence on the batch shows.
+VERIFIED_BATCH = 37
 
 CPU_FLOAT = torch.empty(0, dtype=torch.float32, device="cpu")
 
@@ -222,7 +224,11 @@ class Network(Classifier):
     def verify(
         self, member_weights: Callable[[int], Array], samples: Points, losses: Array, loss: Judge
     ) -> None:
-        verification.verify(self, member_weights, samples, losses, loss)
+        def outputs(weights: Array, x: Array) -> Array:
+            module, batches = self.module(weights), np.array_split(x, -(-len(x) // VERIFIED_BATCH))
+            return np.concatenate([self.plain(module, batch) for batch in batches])
+
+        verification.verify(outputs, member_weights, samples, losses, loss)
 
     def _block(self, weights: Array, x: Array) -> Array:
         """Points that the members share, x (1, m, ...), are sent to the device once."""

@@ -1,7 +1,7 @@
 """A training job's check that a member, rebuilt as the reader does, has the losses it stores."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +11,11 @@ from slicebound.models.model import Judge, Model
 from slicebound.records import Array, Points
 
 VERIFIED_POINTS = 1024
-# Unlike any batch of the ensemble path, so that a dependence on the batch shows.
-VERIFIED_BATCH = 37
 LOSS_SLACK = 1e-6
 
 
-class Rebuilt(Protocol):
-    """A network whose members can be run one at a time, as plain modules."""
-
-    def module(self, weights: Array) -> Any: ...
-
-    def plain(self, module: Any, x: Array) -> Array: ...
-
-
 def verify(
-    network: Rebuilt,
+    outputs: Callable[[Array, Array], Array],
     member_weights: Callable[[int], Array],
     samples: Points,
     losses: Array,
@@ -34,6 +24,7 @@ def verify(
     """Rebuild the last run that did not diverge, and compare its losses with the reported ones.
 
     The last, because whatever a module wrongly keeps between calls comes from the first.
+    `outputs` gives those of a plain module with some weights (D,), at x (m, ...).
     """
     for run in reversed(range(len(losses))):
         if np.isfinite(weights := member_weights(run)).all():
@@ -41,12 +32,6 @@ def verify(
     else:
         return
     points, reported = samples[run, :VERIFIED_POINTS], losses[run, :VERIFIED_POINTS]
-
-    def outputs(weights: Array, x: Array) -> Array:
-        module = network.module(weights)
-        batches = np.array_split(x, -(-len(x) // VERIFIED_BATCH))
-        return np.concatenate([network.plain(module, batch) for batch in batches])
-
     member = Reference(outputs, weights, points.x)
     for slack in member.slacks():
         possible = loss(_Rounded(member.values, slack), weights[None], points).astype(float)

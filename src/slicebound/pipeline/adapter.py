@@ -7,7 +7,6 @@ import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
-from importlib import import_module
 from pathlib import Path
 from subprocess import CalledProcessError
 from tempfile import TemporaryDirectory
@@ -52,10 +51,6 @@ class Owner(Protocol):
 
     def before_deleting(self, dry_run: bool) -> set[str]:
         """The paths that `--delete-all-output` must leave."""
-
-
-def load_snakemake() -> None:
-    import_module("snakemake.cli")
 
 
 def run_snakemake(arguments: Sequence[str]) -> None:

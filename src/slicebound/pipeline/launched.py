@@ -49,7 +49,7 @@ def become_snakemake(arguments: Sequence[str]) -> None:
 
         with channel.plain_errors():
             check_config(options)
-        adapter.load_snakemake()
+        import_module("snakemake.cli")
         import_module("slicebound.pipeline.session")
     adapter.run_snakemake([f"--snakefile={workflow_folder() / 'Snakefile'}", *arguments])
 

@@ -14,6 +14,7 @@ from slicebound.plan.experiment import PlannedExperiment, gathered
 from slicebound.plan.rivals import unpaid_choices
 from slicebound.plan.variant import VariantPlanner
 from slicebound.records import Settings
+from slicebound.store import lineage
 
 PROBE_CACHE = Path(".snakemake/slicebound/probes")
 
@@ -40,14 +41,7 @@ class Plan:
 
     def behind(self, names: Iterable[str]) -> list[str]:
         """These artifacts, and all that they were computed from."""
-        found: set[str] = set()
-        pending = list(names)
-        while pending:
-            name = pending.pop()
-            if name not in found:
-                found.add(name)
-                pending += self.jobs[name].inputs
-        return sorted(found)
+        return sorted(lineage.reached(names, lambda name: self.jobs[name].inputs))
 
     def to_json(self) -> str:
         return json.dumps(typed_json.encode(self))

@@ -10,7 +10,7 @@ from slicebound.kernels.limits import mlp_fits
 from slicebound.plan.parts import Part
 from slicebound.plan.probing import Prober, ask
 from slicebound.plan.request import Request
-from slicebound.records import Selection, Settings
+from slicebound.records import Selection
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,6 @@ class ModelFacts:
 def data_facts(section: DataSection, data: Part, prober: Prober) -> DataFacts:
     shape = section.known_shape
     return DataFacts(*shape) if shape else DataFacts(**prober.facts(data))
-
-
-def custom_settings(tokens: bool) -> Settings:
-    """What a custom model is built with, besides its section. See `models.custom.build`."""
-    return {"tokens": tokens, "conventions": 2}
 
 
 def model_facts(

@@ -59,7 +59,7 @@ class Inspection:
         with self._blaming("model"):
             model = part("model", experiment.model, OF_THE_LEARNER)
             if model.factory:
-                model = model.with_options(**facts.custom_settings(traits.tokens and not features))
+                model = model.with_options(tokens=traits.tokens and not features, conventions=2)
             given = model, self.data_facts, features or data, prober
             self.model_facts = facts.model_facts(experiment.model, *given)
             if self.model_facts.one_at_a_time:

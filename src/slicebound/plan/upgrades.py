@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -16,45 +17,39 @@ ARTIFACT = re.compile(r"[a-z]+/[0-9a-f]{24}\.h5")
 SPANS = ("projections", "runs")
 
 
-class Predecessors:
-    """Matches planned jobs with stored files of the same settings.
+def predecessors(
+    names: Iterable[str], jobs: Mapping[str, Job], stored: Mapping[str, Header]
+) -> dict[str, Header]:
+    """For each of these jobs whose work other code has stored, that file's header.
 
     A recipe holds only settings, inputs and code. So if the settings agree all the way up and the
     names do not, slicebound's code has changed. The user's own files are among the settings.
     """
 
-    def __init__(self, jobs: Mapping[str, Job], stored: Mapping[str, Header]) -> None:
-        self.jobs, self.stored = jobs, stored
-        self._by_place: dict[str, list[str]] = defaultdict(list)
-        for name, header in stored.items():
-            self._by_place[_place(header.recipe)].append(name)
-        self._known: dict[tuple[str, str], bool] = {}
-
-    def of(self, name: str) -> Header | None:
-        """What other code stored for the job `name`, if anything."""
-        others = (one for one in self._by_place[_place(self.jobs[name].recipe)] if one != name)
-        return next((self.stored[one] for one in others if self._same_file(one, name)), None)
-
-    def _same_file(self, old: str, new: str) -> bool:
-        if old == new or old not in self.stored or new not in self.jobs:
+    @cache
+    def same_file(old: str, new: str) -> bool:
+        if old == new or old not in stored or new not in jobs:
             return old == new
-        if (old, new) not in self._known:
-            was, now = self.stored[old].recipe, self.jobs[new].recipe
-            self._known[old, new] = was["stage"] == now["stage"] and self._same(
-                was["settings"], now["settings"], may_grow=was["code"] != now["code"]
-            )
-        return self._known[old, new]
+        was, now = stored[old].recipe, jobs[new].recipe
+        may_grow = was["code"] != now["code"]
+        return was["stage"] == now["stage"] and same(was["settings"], now["settings"], may_grow)
 
-    def _same(self, old: Any, new: Any, may_grow: bool) -> bool:
+    def same(old: Any, new: Any, may_grow: bool) -> bool:
         """With `may_grow`, `new` may have keys that the older code did not know."""
         if isinstance(old, dict) and isinstance(new, dict):
             keys_fit = old.keys() <= new.keys() if may_grow else old.keys() == new.keys()
-            return keys_fit and all(self._same(old[key], new[key], may_grow) for key in old)
+            return keys_fit and all(same(old[key], new[key], may_grow) for key in old)
         if isinstance(old, list) and isinstance(new, list | tuple) and len(old) == len(new):
-            return all(self._same(*pair, may_grow) for pair in zip(old, new, strict=True))
+            return all(same(*pair, may_grow) for pair in zip(old, new, strict=True))
         if isinstance(old, str) and isinstance(new, str) and ARTIFACT.fullmatch(old):
-            return self._same_file(old, new)
+            return same_file(old, new)
         return old == new
+
+    by_place = defaultdict(list)
+    for name, header in stored.items():
+        by_place[_place(header.recipe)].append(name)
+    pairs = ((old, new) for new in names for old in by_place[_place(jobs[new].recipe)])
+    return {new: stored[old] for old, new in pairs if old != new and same_file(old, new)}
 
 
 def changed_libraries(reused: Iterable[Header]) -> dict[str, tuple[list[str], str]]:

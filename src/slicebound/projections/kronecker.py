@@ -21,7 +21,7 @@ from slicebound.records import Arrays
 
 
 class Kronecker:
-    def __init__(self, factors: dict[str, Any], size: int, d: int, xp: ModuleType) -> None:
+    def __init__(self, factors: dict[str, Any], size: int, d: int, xp: ModuleType = np) -> None:
         self.left, self.short, self.long = factors["left"], factors["short"], factors["long"]
         self.size, self.d, self.xp = size, d, xp
         self.long_rows = size % len(self.left)
@@ -82,5 +82,4 @@ def sample(rng: np.random.Generator, size: int, d: int) -> Arrays:
     }
 
 
-def build(factors: dict[str, Any], size: int, d: int, xp: ModuleType = np) -> Kronecker:
-    return Kronecker(factors, size, d, xp)
+build = Kronecker

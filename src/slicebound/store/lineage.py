@@ -1,7 +1,7 @@
 """Find the artifacts that were computed from inputs that have since been replaced."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -36,11 +36,16 @@ def with_descendants(names: Iterable[str], headers: Mapping[str, Header]) -> set
     for name, header in headers.items():
         for source in header.recipe["inputs"]:
             consumers[source].append(name)
+    return reached(names, consumers.__getitem__)
+
+
+def reached(names: Iterable[str], following: Callable[[str], Iterable[str]]) -> set[str]:
+    """These names, and all that `following` leads to from them in any number of steps."""
     found: set[str] = set()
     pending = list(names)
     while pending:
         name = pending.pop()
         if name not in found:
             found.add(name)
-            pending += consumers[name]
+            pending += following(name)
     return found

@@ -98,9 +98,8 @@ def _costs(
 
 
 def _upgrades(held: Inventory, stored: Mapping[str, Header]) -> Iterator[str]:
-    plan, predecessors = held.plan, upgrades.Predecessors(held.plan.jobs, stored)
-    missing = held.pending - held.headers.keys()
-    again = {name: old for name in missing if (old := predecessors.of(name))}
+    plan = held.plan
+    again = upgrades.predecessors(held.pending - held.headers.keys(), plan.jobs, stored)
     cells = [cell for one in plan.experiments.values() for cell in one.cells]
     repeated = sum(touches(cell, again) for cell in cells)
     if again:

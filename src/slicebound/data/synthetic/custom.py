@@ -3,9 +3,6 @@
 In a regression y holds any numbers.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from slicebound import seeding
@@ -22,12 +19,15 @@ MAX_CLASSES = 1000
 class CustomSampler(Sampler):
     def __init__(
         self,
-        function: Callable[..., Any],
+        seed: int,
+        n: int,
+        factory: str,
         classes: int | None,
         tokens: bool = False,
         task: str = "classification",
+        arguments: Settings | None = None,
     ) -> None:
-        self.function, self.tokens = function, tokens
+        self.function, self.tokens = functions.load_function(factory, arguments), tokens
         self.classes = 0 if task == "regression" else classes or MAX_CLASSES
         x, y = self.sample(seeding.generator(0, "trial"), TRIAL_POINTS)
         again = self.sample(seeding.generator(0, "trial"), TRIAL_POINTS)
@@ -76,13 +76,4 @@ class CustomSampler(Sampler):
         return y.astype(np.int64)
 
 
-def build(
-    seed: int,
-    n: int,
-    factory: str,
-    classes: int | None,
-    tokens: bool = False,
-    task: str = "classification",
-    arguments: Settings | None = None,
-) -> CustomSampler:
-    return CustomSampler(functions.load_function(factory, arguments), classes, tokens, task)
+build = CustomSampler

@@ -2,8 +2,9 @@
 
 import math
 import time
+import timeit
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,16 +75,10 @@ def slowness() -> float:
     matrix = np.ones((256, 256), np.float32)
     with threadpool_limits(1):
         python, product = (
-            min(_cpu_seconds(work) for _ in range(7))
+            min(timeit.repeat(work, timer=time.thread_time, repeat=7, number=1))
             for work in (
                 lambda: sum(i * i for i in range(20_000)),
                 lambda: matrix @ matrix @ matrix,
             )
         )
     return math.sqrt(python / PYTHON_SECONDS * product / PRODUCT_SECONDS) or 1.0
-
-
-def _cpu_seconds(work: Callable[[], object]) -> float:
-    started = time.thread_time()
-    work()
-    return time.thread_time() - started
