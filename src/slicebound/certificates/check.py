@@ -4,6 +4,7 @@ from pathlib import Path
 
 from slicebound.certificates import folder as folders
 from slicebound.certificates.kind import Checked, Given, kind_named
+from slicebound.certificates.report.edition import with_report
 from slicebound.errors import InputError
 
 
@@ -26,4 +27,5 @@ def check(
     paths = {flag: Path(path) for flag, path in named.items() if path}
     for flag in paths.keys() - kind.needs:
         raise InputError(f"The certificate used no such file. Remove --{flag}.")
-    return kind.verify(opened.certificate, opened, Given(**paths, run_code=run_code))
+    checked = kind.verify(opened.certificate, opened, Given(**paths, run_code=run_code))
+    return with_report(opened, checked)

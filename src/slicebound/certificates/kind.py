@@ -27,6 +27,15 @@ class Given:
 
 
 @dataclass(frozen=True)
+class Needed:
+    """A file of rows that `check` is given after its `flag`, with its `name` if that is known."""
+
+    flag: str
+    sha256: str | None
+    name: str | None = None
+
+
+@dataclass(frozen=True)
 class Checked:
     """A certificate that holds, with the `flags` that the data gives it here.
 
@@ -80,6 +89,14 @@ class Kind(ABC, Generic[Record]):
     def unverified(self, certificate: Record) -> Iterator[str]:
         """What a stranger must also believe of whoever made the folder."""
         yield from ()
+
+    def subject(self, certificate: Record) -> str:
+        """Which model it is about, for a reader who did not type the command."""
+        return ""
+
+    def files(self, certificate: Record) -> Iterator[Needed]:
+        """What a stranger must be sent beside the folder."""
+        yield Needed("data", certificate.data_sha256)
 
     def answers(
         self, certificate: Record, folder: Folder, rows: Unlabeled, run_code: bool

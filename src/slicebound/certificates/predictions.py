@@ -207,6 +207,14 @@ class Predictions(Kind[PredictionsCertificate]):
         if certificate.request.group:
             yield f"The seed, {certificate.request.seed}, was not picked for the result."
 
+    def subject(self, certificate: PredictionsCertificate) -> str:
+        request = certificate.request
+        other = f" The other model's are in {quoted(request.versus)}." * bool(request.versus)
+        return (
+            f"It is about the model whose predictions of {quoted(request.target)} are in the "
+            f"column {quoted(request.prediction)}.{other}"
+        )
+
     def answers(
         self, certificate: PredictionsCertificate, folder: Folder, rows: Unlabeled, run_code: bool
     ) -> Answers:

@@ -32,6 +32,7 @@ class Certificate(Fields):
         baseline: the error or loss of the best constant prediction.
         confusion: that of a classifier, on counted rows that it was not trained on.
         error_scale: in a regression, the size of an error whose loss is 1.
+        warnings: those that its maker was given, for the report. They are not verified.
     """
 
     format_version: int = FORMAT_VERSION
@@ -47,6 +48,7 @@ class Certificate(Fields):
     baseline: Share | None = None
     confusion: Confusion | None = None
     error_scale: Annotated[float, Field(gt=0)] | None = None
+    warnings: tuple[str, ...] = ()
     data_sha256: Sha256 | None
     files: dict[str, Sha256] = Field(default_factory=dict)
 

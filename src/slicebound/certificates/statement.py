@@ -25,11 +25,16 @@ def claimed(
     text = wrapped(" ".join([opening, *guarantee(certificate, flags), *remarks]).strip())
     if not (table := further_claims(certificate)):
         return text
-    # A high overall error says nothing against a rare class's recall, as other flags do.
-    doubt = "" if {*flags} <= {"vacuous"} else " The warning above is about them as well."
-    heading = f"{confidence(certificate)}, that and all of these hold together.{doubt}"
+    heading = together(certificate, flags)
     parts = [text, wrapped(heading), "\n".join(table), wrapped(" ".join(meanings(certificate)))]
     return "\n\n".join(filter(None, parts))
+
+
+def together(certificate: Certificate, flags: Sequence[str], main: str = "that") -> str:
+    """What leads from the `main` claim to the others."""
+    # A high overall error says nothing against a rare class's recall, as other flags do.
+    doubt = "" if {*flags} <= {"vacuous"} else " The warning above is about them as well."
+    return f"{confidence(certificate)}, {main} and all of these hold together.{doubt}"
 
 
 def wrapped(text: str) -> str:

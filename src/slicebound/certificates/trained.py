@@ -8,7 +8,7 @@ import numpy as np
 from slicebound.certificates.conditions import conditions, scope
 from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.certificates.folder import Folder
-from slicebound.certificates.kind import Answers, Checked, Given, Kind
+from slicebound.certificates.kind import Answers, Checked, Given, Kind, Needed
 from slicebound.certificates.rule import Rule
 from slicebound.certificates.statement import counted
 from slicebound.claims.outcomes import Subsets
@@ -50,6 +50,20 @@ class Trained(Kind[TrainedCertificate]):
             yield f"The folder's encoder is an unchanged copy of {quoted(certificate.encoder)}."
         if "factory" in certificate.experiment["model"]:
             yield "The model's own code and files were made without the rows that it is scored on."
+
+    def subject(self, certificate: TrainedCertificate) -> str:
+        data = certificate.config.data
+        return (
+            f"It is about the model in this folder, which was trained on "
+            f"{certificate.training_rows:,} rows of {quoted(data.traits.path or data.name)}."
+        )
+
+    def files(self, certificate: TrainedCertificate) -> Iterator[Needed]:
+        traits = certificate.config.data.traits
+        if traits.path:
+            yield Needed("data", certificate.data_sha256, traits.path)
+        if traits.test_path:
+            yield Needed("test", certificate.test_sha256, traits.test_path)
 
     def answers(
         self, certificate: TrainedCertificate, folder: Folder, rows: Unlabeled, run_code: bool

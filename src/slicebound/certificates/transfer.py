@@ -11,8 +11,9 @@ from pydantic import Field
 from slicebound.certificates import folder as folders
 from slicebound.certificates.comparison import same_certificate, same_data
 from slicebound.certificates.folder import Folder
-from slicebound.certificates.kind import Answers, Checked, Given, Kind, kind_named
+from slicebound.certificates.kind import Answers, Checked, Given, Kind, Needed, kind_named
 from slicebound.certificates.record import Certificate, Fields, Sha256, Share
+from slicebound.certificates.report.edition import with_report
 from slicebound.certificates.statement import figure, limit, trusted, unverified
 from slicebound.claims.families import Claim
 from slicebound.claims.flags import FLAGS, flags_of
@@ -51,6 +52,7 @@ class TransferCertificate(Certificate):
     Attributes:
         first_value: the first model's limit.
         first_trusted, first_unverified: its conditions, which this one inherits.
+        first_needs: the files that checking it takes.
     """
 
     request: Request
@@ -58,6 +60,7 @@ class TransferCertificate(Certificate):
     first_value: Share
     first_trusted: tuple[str, ...]
     first_unverified: tuple[str, ...]
+    first_needs: tuple[Needed, ...]
     unlabeled_sha256: Sha256
 
 
@@ -115,6 +118,7 @@ def from_file(
         first_value=old.value,
         first_trusted=(*trusted(old),),
         first_unverified=(*unverified(old),),
+        first_needs=(*kind_named(old.bound).files(old),),
         unlabeled_sha256=sha256,
     )
     silent = int((own.codes < 0).sum())
@@ -152,7 +156,7 @@ class Transfer(Kind[TransferCertificate]):
         same_data(given.unlabeled, certificate.unlabeled_sha256)
         first = folders.read(folder.file(f"{FIRST}/{folders.RECORD}"))
         kind = kind_named(first.certificate.bound)
-        checked = kind.verify(first.certificate, first, given)
+        checked = with_report(first, kind.verify(first.certificate, first, given))
         request, options = certificate.request, certificate.options
         made = from_file(first, given.unlabeled, request, options, given.run_code)
         # Another release may word the first certificate's conditions otherwise.
@@ -193,6 +197,16 @@ class Transfer(Kind[TransferCertificate]):
     def unverified(self, certificate: TransferCertificate) -> Iterator[str]:
         yield f"The values in {quoted(certificate.request.prediction)} are the new model's own."
         yield from certificate.first_unverified
+
+    def subject(self, certificate: TransferCertificate) -> str:
+        return (
+            f"It is about the model whose predictions are in the column "
+            f"{quoted(certificate.request.prediction)}, and builds on the certificate in {FIRST}/."
+        )
+
+    def files(self, certificate: TransferCertificate) -> Iterator[Needed]:
+        yield from certificate.first_needs
+        yield Needed("unlabeled", certificate.unlabeled_sha256)
 
     def answers(
         self, certificate: TransferCertificate, folder: Folder, rows: Unlabeled, run_code: bool

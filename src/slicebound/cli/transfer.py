@@ -22,8 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(options: Namespace) -> int:
     from slicebound.certificates import folder, transfer
+    from slicebound.certificates.report.edition import files_with_report
     from slicebound.cli import output
-    from slicebound.cli.messages import errors_in_flags
+    from slicebound.cli.messages import errors_in_flags, in_flags
 
     flags.check_terms(options)
     first = folder.read(options.folder)
@@ -37,7 +38,10 @@ def main(options: Namespace) -> int:
         made = transfer.from_file(
             first, options.unlabeled, request, options.options or 1, options.run_code
         )
-    kept = output.write(options.out, folder.files_of(made.certificate, {}, transfer.carried(first)))
+    warnings = [*first.certificate.warnings, *map(in_flags, made.warnings)]
+    carried = transfer.carried(first)
+    files = files_with_report(made.certificate, {}, carried, warnings, [options.unlabeled])
+    kept = output.write(options.out, files)
     check = ["check", options.out, "--data", "DATA", "--unlabeled", options.unlabeled]
     where = f"The certificate is in {options.out}, with a copy of the first, whose data is DATA."
     print(output.closing(made.certificate, made.warnings, [], kept, where, [check]))

@@ -12,6 +12,7 @@ import pandas as pd
 from slicebound.certificates import folder
 from slicebound.certificates.conditions import tries
 from slicebound.certificates.experiment import TrainedCertificate
+from slicebound.certificates.report.edition import files_with_report
 from slicebound.certificates.rule import rule_of
 from slicebound.claims.families import Claim
 from slicebound.claims.outcomes import confusion
@@ -96,7 +97,22 @@ def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
     arrays = _model(certificate, stored, planned.size) | scaling
     held_out = folder.row_list(ensemble.get("held_out_rows"), dataset.get("places"))
     listed = {folder.HELD_OUT: held_out} if held_out else {}
-    return folder.files_of(certificate, arrays, {**code.files, **weights, **listed})
+    carried = {**code.files, **weights, **listed}
+    warnings = [*plan.experiments[name].warnings, *_about_features(plan, jobs)]
+    return files_with_report(certificate, arrays, carried, warnings, _paths(jobs))
+
+
+def _about_features(plan: Plan, jobs: list[Job]) -> list[str]:
+    """The warnings that only running the encoder could give, as of inputs that it merged."""
+    headers = (
+        artifact.read_header(plan.store / one.name) for one in jobs if one.stage == "features"
+    )
+    return [note for header in headers for note in header.provenance["warnings"]]
+
+
+def _paths(jobs: list[Job]) -> list[Path]:
+    places = sorted({at for job in jobs for _, at in job.user_files.values()})
+    return [*map(_absolute, places), *map(Path, places)]
 
 
 def _read(plan: Plan, name: str) -> Arrays:

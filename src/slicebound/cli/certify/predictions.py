@@ -4,8 +4,9 @@ import math
 from argparse import Namespace
 
 from slicebound.certificates import folder, predictions
+from slicebound.certificates.report.edition import files_with_report
 from slicebound.cli import output
-from slicebound.cli.messages import errors_in_flags, few_groups
+from slicebound.cli.messages import errors_in_flags, few_groups, in_flags
 from slicebound.errors import InputError
 
 FOR_TRAINING = ("text", "test", "encoder", "drop", "keep", "work")
@@ -23,9 +24,10 @@ def certify(options: Namespace) -> str:
     with errors_in_flags():
         made = predictions.from_file(options.data, request, terms)
     certificate, listed = made.certificate, made.counted_rows
-    files = folder.files_of(certificate, {}, {folder.HELD_OUT: listed} if listed else {})
-    kept = output.write(options.out, files)
     warnings = [*made.warnings, *few_groups(options.group, certificate.n)]
+    carried = {folder.HELD_OUT: listed} if listed else {}
+    files = files_with_report(certificate, {}, carried, [*map(in_flags, warnings)], [options.data])
+    kept = output.write(options.out, files)
     where = f"The certificate is in {options.out}."
     check = ["check", options.out, "--data", options.data]
     return output.closing(certificate, warnings, [], kept, where, [check])
