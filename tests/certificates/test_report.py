@@ -134,7 +134,7 @@ def test_the_workflows_page_warns_and_its_command_runs(monkeypatch, capsys):
     name = "-my 'rows' $(x).csv"
     visits = table(40).loc[np.arange(400) // 10].reset_index(drop=True)
     visits["mass"] += np.arange(400) % 7 / 100
-    visits.assign(id=np.arange(400)).to_csv(name, index=False)
+    visits.assign(visit=np.arange(400)).to_csv(name, index=False)
     run(monkeypatch, {"path": str(Path(name).absolute())})
     soup = opened(FOLDER)
     assert soup.h1.get_text() == "Certificate with warnings"
@@ -204,7 +204,7 @@ def test_the_wording_changes_only_with_the_edition():
     places = [*map(Path, ("r", "all", "vacuous", "map", "m")), *sorted(RELEASED.glob("[ho]*/"))]
     pages = "".join(page.page(folder.read(one).certificate, 1, False) for one in places)
     digest = hashlib.sha256(pages.encode()).hexdigest()[:16]
-    assert (edition.EDITION, digest) == (1, "DIGEST")
+    assert (edition.EDITION, digest) == (1, "b28fd5123a0dcbd2")
 
 
 @pytest.fixture
