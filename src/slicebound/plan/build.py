@@ -73,6 +73,7 @@ def build_plan(config: Config, cache: Path = PROBE_CACHE) -> Plan:
             figures.of_experiment(builder, config, name, planned[name]),
             gathered([(one.values, one.found.warnings) for one in group]) + unpaid.get(name, []),
             gathered([(one.values, one.found.notes) for one in group]),
+            gathered([(one.values, one.found.doubts) for one in group]) + unpaid.get(name, []),
         )
     across = figures.across_experiments(builder, config, planned)
     builder.check_time()

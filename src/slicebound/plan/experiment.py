@@ -10,12 +10,16 @@ from slicebound.tables.cell import CellFiles
 
 @dataclass(frozen=True)
 class PlannedExperiment:
-    """`figures` names an artifact, and `warnings` and `notes` are sentences for the summary."""
+    """`figures` names an artifact, and `warnings` and `notes` are sentences for the summary.
+
+    `doubts` are the warnings that belong in a certificate's report too.
+    """
 
     variants: list[PlannedVariant]
     figures: str
     warnings: list[str]
     notes: list[str]
+    doubts: list[str]
 
     @property
     def only(self) -> PlannedVariant:

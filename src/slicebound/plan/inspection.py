@@ -33,6 +33,7 @@ class Inspection:
             `table_facts` that of the rows as they were read.
         kinds: the kind of Θ for each d.
         notes, warnings: sentences for the summary; a warning is about what works but may surprise.
+        doubts: the warnings that bear on a certificate, and not only on how it was configured.
     """
 
     def __init__(
@@ -88,7 +89,9 @@ class Inspection:
                 "train.posterior is blank, so the networks are trained in the ordinary way. For a "
                 "posterior with its defaults, write `posterior: {}`."
             )
-        self.warnings += rare_categories(experiment, self.table_facts.unique_share)
+        rare = [*rare_categories(experiment, self.table_facts.unique_share)]
+        self.warnings += rare
+        self.doubts = [*self.data_facts.warnings, *rare]
         self.warnings += [note for one in parts for note in undeclared_files(one, self.traces)]
         if features:
             self.notes.append(front_end.description(experiment, self.feature_facts))

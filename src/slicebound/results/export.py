@@ -97,8 +97,8 @@ def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
     arrays = _model(certificate, stored, planned.size) | scaling
     held_out = folder.row_list(ensemble.get("held_out_rows"), dataset.get("places"))
     listed = {folder.HELD_OUT: held_out} if held_out else {}
-    carried = {**code.files, **weights, **listed}
-    warnings = [*plan.experiments[name].warnings, *_about_features(plan, jobs)]
+    carried: folder.Files = {**code.files, **weights, **listed}
+    warnings = [*plan.experiments[name].doubts, *_about_features(plan, jobs)]
     return files_with_report(certificate, arrays, carried, warnings, _paths(jobs))
 
 
