@@ -84,7 +84,7 @@ def time_predictions(rows: int) -> Iterator[str]:
     y, names = rng.random(rows) < 0.13, np.array(["ham", "spam"])
     new, old = (y ^ (rng.random(rows) < chance) for chance in (0.02, 0.05))
     two = pd.DataFrame({"y": y, "new": new}).astype(int)
-    named = pd.DataFrame({"y": y, "new": new, "old": old}).map(lambda one: names[int(one)])
+    named = pd.DataFrame(names[np.column_stack([y, new, old]).astype(int)], columns=[*two, "old"])
     named = named.assign(site=rng.choice([*"abcde"], rows), id=np.arange(rows))
     wide = named.assign(**{f"x{at}": rng.standard_normal(rows).round(4) for at in range(10)})
     numbers = wide.assign(y=wide["x0"], new=wide["x0"] + wide["x1"].round(1) / 8)[["y", "new"]]

@@ -157,6 +157,15 @@ def test_another_spelling_is_no_error_rate(certify, spelled, message):
         slicebound.certify_predictions(y, y, versus=spelled(y))
 
 
+def test_rows_of_empty_cells_are_told(certify):
+    assert "2 rows of empty cells" in certify(scored().reindex(range(602)))
+    assert record("out")["n"] == 600
+
+
+def test_the_confidence_is_never_rounded_up(certify):
+    assert "at least 99.9999999999%" in certify(scored(), "--delta=1e-40")
+
+
 def test_a_model_that_is_merely_bad_gets_its_figure():
     y = np.arange(100) % 2
     assert slicebound.certify_predictions(y, 1.0 - y).certificate.flags == ["vacuous"]

@@ -66,7 +66,9 @@ def unverified(certificate: Certificate) -> Iterator[str]:
 
 
 def confidence(certificate: Certificate) -> str:
-    chance = 100 - 100 * Decimal(f"{certificate.delta:.12g}")
+    chance = 100 - 100 * Decimal(f"{certificate.delta:.12g}").quantize(
+        Decimal("1e-12"), ROUND_CEILING
+    )
     return f"With probability at least {chance.normalize():f}%"
 
 

@@ -20,18 +20,19 @@ def main(options: Namespace) -> int:
     from slicebound.claims.planning import rows_needed
 
     rows = rows_needed(options.at_most, options.expected, options.delta, options.power)
-    outcome = "the model makes no error on them. --expected plans for a model that errs"
+    outcome = "a model that makes no error on them gets"
     if options.expected:
         outcome = (
-            f"all goes as planned, which has a chance of at least {100 * options.power:g}% for a "
-            f"model whose true error rate is {100 * options.expected:g}%"
+            f"a model whose true error rate is {100 * options.expected:g}% has a chance of at "
+            f"least {100 * options.power:g}% to get"
         )
     text = (
-        f"{rows:,} counted rows certify an error rate of at most {100 * options.at_most:g}%, with "
-        f"probability {100 * (1 - options.delta):.12g}%, if {outcome}. Rows that train a model are "
-        "not counted. Fix the number before you label: to stop once the figure looks good voids "
-        "the certificate. For one class or subgroup you need that many rows within it, and --delta "
-        "is then that claim's share. Divide --delta by the number of models that you might try."
+        f"With {rows:,} counted rows, {outcome} a certificate of at most "
+        f"{100 * options.at_most:g}%, which holds with probability "
+        f"{100 * (1 - options.delta):.12g}%. Rows that train a model are not counted. Fix the "
+        "number before you label, since stopping once the figure looks good voids the certificate. "
+        "For one class or subgroup you need that many rows within it, and --delta is then that "
+        "claim's share. Divide --delta by the number of models that you might try."
     )
     print(rows, textwrap.fill(text, 100, break_on_hyphens=False), sep="\n")
     return 0

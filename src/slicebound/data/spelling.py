@@ -73,7 +73,7 @@ def _refuse_other_spelling(labels: Subsets, name: str, strays: list[str], codes:
         raise InputError(
             f"The classes are spelled differently: {quoted(name)} has {listed(strays)}, which "
             f"{target} lacks, and {target} has {listed(unpredicted)}, which {quoted(name)} lacks. "
-            "Spell them alike in both."
+            f"Spell them alike in both. {AS_NUMBERS * (size > MOST_FRACTIONAL_CLASSES)}".strip()
         )
 
 

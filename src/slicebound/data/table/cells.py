@@ -202,6 +202,7 @@ class Sheet:
     padded: bool = False
     filled: Array | None = None
     """Each row's place in the file, if rows of empty cells were passed over."""
+    empty_rows: int = 0
 
     def places(self, rows: Array) -> Array | None:
         """Where these rows are among the file's, from 0. None if they are its first ones."""

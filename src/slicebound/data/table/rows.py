@@ -68,7 +68,13 @@ def sheet(path: str, grid: Grid, first: Row, form: Form, found: Findings) -> She
             cells.pop()
         columns = [Column(path, str(at), one, rows, lines) for at, one in enumerate(cells)]
         found.notes += [] if form.new_rows else check_no_header(columns)
-        return Sheet(path, columns, padded=len(cells) < width, filled=filled)
+        return Sheet(
+            path,
+            columns,
+            padded=len(cells) < width,
+            filled=filled,
+            empty_rows=len(grid[1]) - len(lines),
+        )
     # A blank name gets the one that pandas gives it, so that `drop` can refer to it.
     names = [clean(name) or f"Unnamed: {index}" for index, name in enumerate(first[1])]
     columns = [Column(path, name, one, rows, lines) for name, one in zip(names, cells, strict=True)]
@@ -78,7 +84,7 @@ def sheet(path: str, grid: Grid, first: Row, form: Form, found: Findings) -> She
             f"first header. {HEADERLESS * (not form.new_rows)}".strip()
         )
     found.notes += check_header(first, columns, form.anchor) if form.header is None else []
-    return Sheet(path, columns, filled=filled)
+    return Sheet(path, columns, filled=filled, empty_rows=len(grid[1]) - len(lines))
 
 
 def _rows_like(columns: list[pa.ChunkedArray], cells: list[str]) -> Array:

@@ -28,7 +28,8 @@ class ScoredTable:
         found.refuse_any()
         if form.sheet is not None and sheet.path == path:
             raise InputError(f"{path} is not a workbook, so it has no sheets. Remove `sheet`.")
-        return cls(form, sheet, found.notes)
+        empty = f"{path} has {sheet.empty_rows:,} rows of empty cells, which are taken as no data."
+        return cls(form, sheet, found.notes + [empty] * bool(sheet.empty_rows))
 
     @classmethod
     def of_new_rows(cls, rows: Unlabeled, anchor: str, role: str) -> "ScoredTable":
