@@ -11,6 +11,8 @@ import slicebound
 from slicebound import cli
 from slicebound.data import table
 from slicebound.data.categories import known_from, unique_share
+from slicebound.data.division import Division
+from slicebound.stages import prepare_data
 
 EXPERIMENT = {
     "data": {
@@ -86,3 +88,15 @@ def test_a_test_row_of_an_unseen_class_counts_as_an_error(project, monkeypatch):
     predicted = slicebound.load_model("results/e").predict("new.csv")
     assert (row.counted, row.errors) == (300, (predicted != test["y"]).sum())
     assert slicebound.check("results/e", "t.csv", "new.csv").certificate.errors == row.errors >= 30
+
+
+def test_a_large_table_is_scaled_in_parts_to_the_same_values(project, monkeypatch):
+    write("t.csv", 700, np.random.default_rng(0))
+    reader = {"path": "t.csv", "target": "y"}
+    spec = prepare_data.Spec("table", reader, True, 0, 1, division=Division(0, 0.3))
+    plain = prepare_data.stored(spec, prepare_data.read(spec))
+    monkeypatch.setattr(prepare_data, "LARGE", 10_000)
+    monkeypatch.setattr("slicebound.data.table.encoding.BLOCK_VALUES", 1)
+    parts = prepare_data.stored(spec, prepare_data.read(spec))
+    assert (plain["x"].dtype, parts["x"].dtype) == (np.float64, np.float32)
+    assert np.array_equal(parts["x"], plain["x"].astype(np.float32))

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from certified import FOLDER, probe_here, record, run, table
+from certified import FOLDER, record, run, table
 from features import encoders
 from PIL import Image
 from sklearn.datasets import load_digits
-from support import ROOT, compute_missing, plan_of
+from support import ROOT, plan_of
 
 import slicebound
 from slicebound.cli import main
@@ -25,12 +25,8 @@ from slicebound.errors import InputError
 
 @pytest.fixture
 def certify(project, monkeypatch, capsys):
-    """The command, with its jobs in this process. It returns what was printed."""
-    probe_here(monkeypatch)
+    """The command. It returns what was printed."""
     monkeypatch.setattr(candidates, "FEWEST_STEPS", 100)
-    monkeypatch.setattr(
-        "slicebound.cli.certify.run._snakemake", lambda plan, *_: compute_missing(plan)
-    )
 
     def command(*arguments):
         assert main(["certify", "--out", "out", *arguments]) == 0
@@ -175,3 +171,25 @@ def test_a_custom_encoder_runs_only_when_asked(project, monkeypatch):
     with pytest.raises(InputError, match="--run-code"):
         slicebound.load_model(FOLDER)
     assert slicebound.check(FOLDER, "rows.csv", run_code=True).certificate.feature_shape == (2,)
+
+
+def test_a_large_table_trains_within_a_budget():
+    def train(rows, width):
+        made = candidates.config(candidates.Task({}), rows, True, width)["experiments"]["network"]
+        return made["train"]["epochs"], made["train"]["batch_size"]
+
+    assert (train(10_000, 1000), train(30_000, 30), train(30_000, 1000)) == (
+        (30, 64),
+        (30, 256),
+        (19, 256),
+    )
+
+
+@pytest.mark.slow
+def test_kept_work_gives_the_same_certificate(certify):
+    table().to_csv("rows.csv", index=False)
+    certify("rows.csv", "--target", "kind")
+    alone = Path("out/model.npz").read_bytes(), record("out")["claims"]
+    certify("rows.csv", "--target", "kind", "--work", "work")
+    assert Path("work/logs/snakemake.log").exists()
+    assert (Path("out/model.npz").read_bytes(), record("out")["claims"]) == alone

@@ -61,7 +61,7 @@ def test_a_jobs_warning_is_told_once_and_a_failed_write_loses_nothing(rows, monk
 
     probe_here(monkeypatch)
     monkeypatch.setattr(candidates, "FEWEST_STEPS", 100)
-    monkeypatch.setattr("slicebound.cli.certify.run._snakemake", lambda p, *_: compute_missing(p))
+    monkeypatch.setattr("slicebound.cli.certify.run._compute", lambda p, *_: compute_missing(p))
     monkeypatch.setattr(train_ensemble, "run", warning)
     assert main([*CERTIFY, "--work", "tmp"]) == 0
     assert capsys.readouterr().out.count("Warning: Mind the gap.") == 1

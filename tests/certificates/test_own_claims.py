@@ -112,7 +112,7 @@ def test_the_flags_of_certify(project, monkeypatch, capsys):
     probe_here(monkeypatch)
     monkeypatch.setattr(candidates, "FEWEST_STEPS", 20)
     monkeypatch.setattr(
-        "slicebound.cli.certify.run._snakemake", lambda plan, *_: compute_missing(plan)
+        "slicebound.cli.certify.run._compute", lambda plan, *_: compute_missing(plan)
     )
     table().assign(sex=[*"fm"] * 150).to_csv("rows.csv", index=False)
     command = ["certify", "rows.csv", "--target=kind", "--out=out"]

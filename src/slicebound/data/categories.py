@@ -13,24 +13,35 @@ import numpy as np
 from slicebound.data.dataset import Dataset, Feature
 from slicebound.records import Array
 
+PARTS = 16
+
 
 def known_from(dataset: Dataset, rows: Array) -> Dataset:
-    """With only the categories that occur in these rows. Any other is encoded as all zeros."""
+    """With only the categories that occur in these rows. Any other is encoded as all zeros.
+
+    The inputs are narrowed in place, since they may fill much of the memory.
+    """
     if dataset.layout is None or not has_categories(dataset):
         return dataset
     kept, features = np.ones(dataset.x.shape[1], bool), []
     for feature, columns in feature_columns(dataset):
         if feature.categories is not None:
-            kept[columns] = dataset.x[rows, columns].any(axis=0)
+            kept[columns] = (dataset.x[:, columns] != 0)[rows].any(axis=0)
             feature = replace(feature, categories=(*compress(feature.categories, kept[columns]),))
         features.append(feature)
     return replace(
         dataset,
-        x=dataset.x.compress(kept, axis=1),
-        test_x=None if dataset.test_x is None else dataset.test_x.compress(kept, axis=1),
+        x=_narrowed(dataset.x, kept),
+        test_x=None if dataset.test_x is None else _narrowed(dataset.test_x, kept),
         feature_names=(*compress(dataset.feature_names, kept),),
         layout=replace(dataset.layout, features=features),
     )
+
+
+def _narrowed(x: Array, kept: Array) -> Array:
+    for part in () if kept.all() else np.array_split(x, PARTS):
+        part[:, : kept.sum()] = part[:, kept]
+    return x[:, : kept.sum()]
 
 
 def has_categories(dataset: Dataset) -> bool:

@@ -45,7 +45,6 @@ def run_workflow(
     targets: Sequence[str] = (),
     *,
     progress: bool = True,
-    is_kept: bool = True,
     warns: bool = True,
 ) -> Outcome:
     """Compute `targets`, or else everything. The summary is returned, and not printed.
@@ -53,15 +52,14 @@ def run_workflow(
     The config's relative paths and `targets` start at `directory`, which is by default the working
     directory. A refused config raises InputError, and a failed job SliceboundError.
 
-    Without `is_kept`, the caller will delete `directory`, so no message points into it. Without
-    `warns`, the plan's warnings are left for the caller to tell.
+    Without `warns`, the plan's warnings are left for the caller to tell.
     """
     arguments = [f"--cores={cores or 'all'}", f"--configfile={configfile.absolute()}"]
     if directory:
         directory.mkdir(parents=True, exist_ok=True)
     shown = display.suitable() if progress else Display()
     arguments += ["--", *targets] if targets else []
-    outcome = launch(arguments, shown, directory, is_kept=is_kept, warns=warns)
+    outcome = launch(arguments, shown, directory, warns=warns)
     if outcome.status:
         raise outcome.error or SliceboundError(f"Snakemake ended with status {outcome.status}.")
     return outcome
@@ -73,7 +71,6 @@ def launch(
     directory: Path | None = None,
     *,
     as_command: bool = False,
-    is_kept: bool = True,
     warns: bool = True,
 ) -> Outcome:
     """Run Snakemake with these arguments, and wait for it.
@@ -85,7 +82,7 @@ def launch(
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="slicebound-")))
         files = [folder / name for name in ("events", "out", "err")]
         told, out, err = (stack.enter_context(file.open("ab")) for file in files)
-        follower = _Follower(stack, files, shown, as_command, is_kept, warns)
+        follower = _Follower(stack, files, shown, as_command, warns)
         stack.callback(shown.clear)
         theirs, ours = os.pipe()
         stack.callback(os.close, theirs)
@@ -108,8 +105,7 @@ def launch(
                 follower.catch_up()
         except KeyboardInterrupt:
             process.send_signal(STOP)
-            kept = " Finished jobs are kept, and the same command goes on from them."
-            shown.say("Stopping." + kept * is_kept)
+            shown.say("Stopping. Finished jobs are kept, and the same command goes on from them.")
             process.wait()
             follower.copy_output()
             raise
@@ -140,7 +136,6 @@ class _Follower:
     files: list[Path]
     shown: Display
     may_show: bool
-    keeps_log: bool
     warns: bool
 
     def __post_init__(self) -> None:
@@ -202,7 +197,7 @@ class _Follower:
                 self.refusal = event
             case events.Unveiled():
                 self.is_unveiled = self.may_show
-            case events.Opened() if self.keeps_log:
+            case events.Opened():
                 # If the folder cannot be written, the first job says so.
                 with suppress(OSError):
                     (log := Path(event.log)).parent.mkdir(parents=True, exist_ok=True)

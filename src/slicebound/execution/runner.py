@@ -106,17 +106,17 @@ def run_job(request: Settings, log: str, local_gpus: int = 0) -> None:
         devices.own_gpu(local_gpus) if shares_gpus else nullcontext(),
     ):
         print(f"{title} -> {job.name}")
-        _import_for_good(job)
+        hashed_code.recall()
+        job.check_unchanged()
+        import_for_good(job)
         compute(job, Path(request["store"]), reporter(title, console))
 
 
-def _import_for_good(job: Job) -> None:
+def import_for_good(job: Job) -> None:
     """Hide the libraries from the garbage collector, whose passes double the cost of torch's.
 
     It would search their objects again and again while they load, and once more at exit.
     """
-    hashed_code.recall()
-    job.check_unchanged()
     gc.disable()
     for module in job.modules:
         import_module(module)

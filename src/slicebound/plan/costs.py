@@ -103,7 +103,7 @@ def features(found: FeatureFacts) -> Cost:
 
 def effort_of(shape: Shape) -> Effort:
     size, entries = shape.model.size, theta_entries(shape.kind, shape.model.size, shape.d)
-    products = entries if shape.kind == "haar" else size * math.sqrt(shape.d)
+    products = size * math.sqrt(shape.d) if shape.kind == "kronecker" else entries
     return shape.learner.effort(
         Sizes(shape.d, shape.n, size, shape.data.features, shape.model.activations, products)
     )

@@ -19,7 +19,7 @@ ARITHMETIC_SHARE = 0.6
 EVALUATED_SHARE = 0.6
 EVALUATION = Fit(0.1, 0.25)
 STAGES = {
-    "dataset": Fit(0.05, 0.2, padding=1),
+    "dataset": Fit(0.05, 0.015, padding=1),
     # The probe has timed the encoder.
     "features": Fit(4, 1, padding=20),
     "projection": Fit(0.02, 0.3),

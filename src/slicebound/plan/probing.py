@@ -1,13 +1,15 @@
 """Ask the probe about a part, and remember its answer while that stays true."""
 
+import functools
 import json
 import os
 import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,23 @@ from slicebound.store import fingerprint
 from slicebound.store.artifact import write_atomically
 
 PROBE = "slicebound.plan.probe.answers"
+_ANSWERER: ContextVar[Callable[[str], Answer] | None] = ContextVar("answerer", default=None)
+
+
+@contextmanager
+def answered_by(answer: Callable[[Request], Answer]) -> Iterator[None]:
+    """Within it, no process is started. That suits a plan with no code of the user's in it."""
+
+    @functools.cache
+    def once(request: str) -> Answer:
+        found = answer(typed_json.decode(Request, json.loads(request)))
+        return typed_json.decode(Answer, json.loads(json.dumps(typed_json.encode(found))))
+
+    token = _ANSWERER.set(once)
+    try:
+        yield
+    finally:
+        _ANSWERER.reset(token)
 
 
 class Prober:
@@ -47,6 +66,8 @@ class Prober:
             [*shape],
             classes,
         )
+        if answerer := _ANSWERER.get():
+            return answerer(json.dumps(typed_json.encode(request))).facts
         code = fingerprint.package_code([PROBE, *(one.module for one in parts)], unhashed=())
         key = [[one.selection for one in parts], shape, classes, code]
         if any(one.factory for one in parts):

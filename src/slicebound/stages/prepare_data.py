@@ -11,9 +11,12 @@ from slicebound.data.categories import known_from
 from slicebound.data.dataset import Dataset
 from slicebound.data.division import Division
 from slicebound.data.label_noise import corrupted
-from slicebound.records import Arrays, Settings
+from slicebound.records import Array, Arrays, Settings
 from slicebound.stages.context import Context
 from slicebound.tables.unseen import packed
+
+# A table of more values is scaled in parts, and stored in float32, as a network is given it.
+LARGE = 2**23
 
 
 @dataclass(frozen=True)
@@ -84,19 +87,34 @@ def stored(spec: Spec, dataset: Dataset) -> Arrays:
             arrays[name] = corrupted(arrays[name], len(dataset.class_names), noise.chance, rng)
     center, spread = np.zeros(1), np.ones(1)
     if spec.standardize:
-        x = dataset.x
-        if spec.division:
-            x = x[spec.division.rows(len(x), dataset.groups).for_scaling]
-        center = x.mean(axis=0, dtype=np.float64)
-        spread = np.where(x.min(axis=0) < x.max(axis=0), x.std(axis=0, dtype=np.float64), 1)
+        x, division = dataset.x, spec.division
+        rows = division.rows(len(x), dataset.groups).for_scaling if division else slice(None)
+        columns = np.array_split(x, min(x.shape[1], 1 + x.size // LARGE) or 1, axis=1)
+        center, spread = map(
+            np.concatenate, zip(*(_moments(one[rows]) for one in columns), strict=True)
+        )
     arrays |= {"center": center + spec.center, "scale": spread * spec.scale}
     tokens = dataset.x.dtype.kind == "i"
     for name in () if tokens else {"x", "test_x"} & arrays.keys():
-        scaled = arrays[name].copy()
-        scaled -= arrays["center"]
-        scaled /= arrays["scale"]
-        arrays[name] = scaled
+        arrays[name] = _scaled(arrays[name], arrays["center"], arrays["scale"])
     return arrays | {
         key: np.array([name.encode() for name in getattr(dataset, key)], dtype=bytes)
         for key in ("class_names", "feature_names")
     }
+
+
+def _moments(x: Array) -> tuple[Array, Array]:
+    varies = x.min(axis=0) < x.max(axis=0)
+    return x.mean(axis=0, dtype=np.float64), np.where(varies, x.std(axis=0, dtype=np.float64), 1)
+
+
+def _scaled(x: Array, center: Array, scale: Array) -> Array:
+    scaled = np.empty(x.shape, np.float32 if x.size > LARGE else x.dtype)
+    for source, target in zip(
+        *(np.array_split(one, 1 + x.size // LARGE) for one in (x, scaled)), strict=True
+    ):
+        part = source.copy()
+        part -= center
+        part /= scale
+        target[:] = part
+    return scaled

@@ -1,4 +1,4 @@
-"""The models that `certify` tries. The list looks at the number of rows, and at no row."""
+"""The models that `certify` tries. The list looks at the table's shape, and at no row."""
 
 import math
 from dataclasses import dataclass, field
@@ -15,6 +15,9 @@ EPOCHS = 30
 # A small table gets more epochs, and a large one fewer, though never less than one.
 FEWEST_STEPS, MOST_STEPS = 1200, 20_000
 SMALL_TABLE = 1000
+# From so many training rows on, batches are larger, and a large network gets fewer epochs, so
+# that its weights times the rows that it passes over stay below the last number.
+LARGE_TABLE, LARGE_BATCH, MOST_PRODUCTS = 20_000, 256, 1.5e11
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,19 @@ def held_out_share(rows: int) -> float:
     return 0.5 if rows < SMALL_TABLE else 0.3
 
 
-def config(task: Task, rows: int, has_test_set: bool) -> Settings:
-    """One experiment for each candidate, all on the same split, and each paying for all."""
+def config(task: Task, rows: int, has_test_set: bool, width: int = 0) -> Settings:
+    """One experiment for each candidate, all on the same split, and each paying for all.
+
+    `width` is the number of features and outputs together.
+    """
     holdout = 0 if has_test_set else held_out_share(rows)
-    steps = math.ceil(rows * (1 - holdout) / BATCH_SIZE)
-    epochs = max(math.ceil(FEWEST_STEPS / steps), min(EPOCHS, MOST_STEPS // steps))
-    train = {"epochs": epochs, "batch_size": BATCH_SIZE}
+    training, batch, most = rows * (1 - holdout), BATCH_SIZE, EPOCHS
+    if training >= LARGE_TABLE:
+        weights = max(1, width) * max(sum(hidden) for hidden, _, _ in CANDIDATES.values())
+        batch, most = LARGE_BATCH, min(EPOCHS, int(MOST_PRODUCTS / (training * weights)))
+    steps = math.ceil(training / batch)
+    epochs = max(math.ceil(FEWEST_STEPS / steps), min(most, MOST_STEPS // steps))
+    train = {"epochs": epochs, "batch_size": batch}
     paid = {"delta": task.delta, "options": len(CANDIDATES) * task.choices, "holdout": holdout}
     experiments = {
         name: task.sections

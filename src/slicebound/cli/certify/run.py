@@ -1,10 +1,10 @@
-"""`slicebound certify`: run the candidates through the workflow, and keep the best."""
+"""`slicebound certify`: run the candidates as the workflow's jobs, and keep the best."""
 
 import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,11 +20,13 @@ from slicebound.cli.messages import errors_in_flags, few_groups, group_hint, in_
 from slicebound.config.load import validate
 from slicebound.config.writing import as_yaml
 from slicebound.errors import SliceboundError
-from slicebound.execution.follow.failures import JobError
+from slicebound.execution.direct import compute_all
 from slicebound.execution.launch import run_workflow
 from slicebound.figures.results import Results
 from slicebound.plan.build import PROBE_CACHE, Plan, build_plan
 from slicebound.plan.inspection import Inspection
+from slicebound.plan.probe.answers import answer
+from slicebound.plan.probing import answered_by
 from slicebound.records import Settings
 from slicebound.results.export import certificate_files
 from slicebound.results.summary.certificates import about_copies, why_vacuous
@@ -63,12 +65,12 @@ def certify(options: Namespace) -> str:
     with _stoppable(is_kept), TemporaryDirectory(prefix="slicebound-") as temporary:
         work = here / (options.work or temporary)
         work.mkdir(parents=True, exist_ok=True)
-        with chdir(work):
+        with chdir(work), nullcontext() if is_kept else answered_by(answer):
             with group_hint(options.group):
                 config = config_for(task)
             path = Path(temporary, CONFIG)
             path.write_text(HEADING + as_yaml(config), encoding="utf-8")
-            choice = choose(config, lambda plan: _snakemake(plan, path, here, is_kept))
+            choice = choose(config, lambda plan: _compute(plan, path, here, is_kept))
         kept = output.write(out, {**choice.files, CONFIG: path.read_bytes()})
     return _closing(choice, options, kept)
 
@@ -79,7 +81,9 @@ def config_for(task: candidates.Task) -> Settings:
     with errors_in_flags():
         trial = validate(candidates.config(task, candidates.SMALL_TABLE, has_test_set))
         facts = Inspection(trial, next(iter(trial.experiments)), PROBE_CACHE).data_facts
-    return candidates.config(task, facts.independent_rows, facts.has_test_set)
+    return candidates.config(
+        task, facts.independent_rows, facts.has_test_set, facts.features + facts.outputs
+    )
 
 
 def choose(config: Settings, execute: Executor) -> Choice:
@@ -100,8 +104,11 @@ def choose(config: Settings, execute: Executor) -> Choice:
     return Choice(name, rows[name], certificate_files(plan, name, rows[name]), plan, warnings)
 
 
-def _snakemake(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> None:
-    """Up to the tables, since drawing figures would take longer than all the rest."""
+def _compute(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> None:
+    """Up to the tables, since drawing figures would take longer than all the rest.
+
+    Snakemake serves only work that `is_kept`, which has logs and can be resumed.
+    """
     data = next(iter(plan.experiments.values())).notes[0]
     print(
         statement.wrapped(data),
@@ -109,15 +116,20 @@ def _snakemake(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> Non
         sep="\n",
         file=sys.stderr,
     )
-    targets = [str(plan.store / experiment.tables) for experiment in plan.experiments.values()]
-    work = Path.cwd()
+    tables, work = [experiment.tables for experiment in plan.experiments.values()], Path.cwd()
     try:
-        # Messages name each log from where the command was typed.
-        with chdir(started_in):
-            run_workflow(config, work, targets=targets, is_kept=is_kept, warns=False)
-    except JobError as error:
-        told = f"{error}\nNothing was certified." if is_kept else f"{error.cause}\n{NOTHING_KEPT}"
-        raise SliceboundError(in_flags(told)) from None
+        if is_kept:
+            # Messages name each log from where the command was typed.
+            with chdir(started_in):
+                run_workflow(
+                    config, work, targets=[str(plan.store / one) for one in tables], warns=False
+                )
+        else:
+            needed = set(plan.behind(tables))
+            compute_all([job for name, job in plan.jobs.items() if name in needed], plan.store)
+    except SliceboundError as error:
+        ending = "Nothing was certified." if is_kept else NOTHING_KEPT
+        raise SliceboundError(in_flags(f"{error}\n{ending}")) from None
 
 
 @contextmanager

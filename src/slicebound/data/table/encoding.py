@@ -16,6 +16,7 @@ from slicebound.data.validation import listed, quoted
 from slicebound.errors import InputError
 from slicebound.records import Array
 
+BLOCK_ROWS, BLOCK_VALUES = 256, 2**20
 Columns = dict[str, Column]
 """By folded name, in file order."""
 
@@ -120,7 +121,17 @@ class Encoded:
         return self.rows
 
     def __getitem__(self, part: slice) -> Array:
-        x = np.zeros((len(range(self.rows)[part]), len(self.names)), order="F")
+        rows = range(self.rows)[part]
+        x = np.empty((len(rows), len(self.names)))
+        # Columns are quick to fill, and rows are wanted. Turning a block at a time needs no copy.
+        step = max(BLOCK_ROWS, BLOCK_VALUES // max(1, x.shape[1]))
+        for start in range(0, len(rows), step):
+            block = rows[start : start + step]
+            x[start : start + step] = self._block(slice(block.start, block.stop), x.shape[1])
+        return x
+
+    def _block(self, part: slice, width: int) -> Array:
+        x = np.zeros((part.stop - part.start, width), order="F")
         start = 0
         for mark, (name, feature) in enumerate(self.features.items(), -len(self.features)):
             values = self.values[name][part]
@@ -132,7 +143,7 @@ class Encoded:
             else:
                 x[values >= 0, start + values[values >= 0].astype(int)] = 1
             start += 1 if feature.categories is None else len(feature.categories)
-        return np.ascontiguousarray(x)
+        return x
 
 
 def encode(

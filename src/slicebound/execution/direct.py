@@ -1,0 +1,36 @@
+"""Run jobs one after another in this process, for work that nobody will rerun or resume.
+
+They are the workflow's own jobs, and give its numbers. A small one is spared most of its time.
+"""
+
+import io
+import time
+from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+
+from slicebound.execution.follow import display, events
+from slicebound.execution.follow.pace import TORCH_START_SECONDS, Pace
+from slicebound.execution.follow.state import RunState
+from slicebound.execution.jobs import Job
+from slicebound.execution.runner import compute, import_for_good
+
+
+def compute_all(jobs: Sequence[Job], store: Path) -> None:
+    """`jobs` come inputs first. What they print is dropped, and their warnings are stored."""
+    shown, state, pace, began = display.suitable(), RunState(), Pace.measured(()), time.time()
+    for job in jobs:
+        state.apply(pace.expected(job, forked=True))
+    state.apply(events.Scheduled(slots=1, on_cluster=False, reused=0))
+    forecast = state.seconds_left(began) + pace.machine * TORCH_START_SECONDS
+    shown.say(f"That takes about {display.spoken(forecast)}.")
+    try:
+        for job in jobs:
+            state.apply(events.Started(job.name, log=""))
+            import_for_good(job)
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+                compute(job, store, lambda share: shown.update(state))
+            state.apply(events.Finished(job.name))
+    finally:
+        shown.clear()
+    shown.say(f"Done in {display.spoken(time.time() - began)}.")
