@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from certified import FOLDER, forge, record, run, table
+from certified import FOLDER, HOLDOUT, forge, probe_here, record, run, table
+from support import config, run_here
 
 import slicebound
 from slicebound.certificates import folder
@@ -143,6 +144,21 @@ def test_the_workflows_page_warns_and_its_command_runs(monkeypatch, capsys):
     assert all(one in " ".join(texts(soup, ".warning")) for one in warnings)
     assert str(Path.cwd()) not in str(soup) + json.dumps(record())
     assert main(shlex.split(soup.pre.get_text().replace("FOLDER", str(FOLDER)))[1:]) == 0
+
+
+@pytest.mark.filterwarnings("ignore::slicebound.errors.JobWarning")
+def test_the_page_tells_of_merged_inputs_and_of_code_that_must_run(monkeypatch):
+    y = np.arange(300) % 2
+    np.savez("rows.npz", x=np.random.default_rng(0).random((300, 3)) + 3 * y[:, None], y=y)
+    Path("coarse.py").write_text("def make():\n    return lambda x: (x > 2) * 1.0\n")
+    data = {"name": "arrays", "path": "rows.npz", "sampling": "all"}
+    features = {"name": "custom", "factory": "coarse.py:make"}
+    probe_here(monkeypatch)
+    run_here(config(HOLDOUT, data=data, features=features, train={"epochs": 40}), monkeypatch)
+    soup = opened(FOLDER)
+    assert "300 of 300 rows come out of the front end the same" in " ".join(texts(soup, ".warning"))
+    assert soup.pre.get_text() == "slicebound check FOLDER --data rows.npz --run-code"
+    slicebound.check(FOLDER, "rows.npz", run_code=True)
 
 
 @pytest.mark.parametrize(
