@@ -146,7 +146,6 @@ def test_the_workflows_page_warns_and_its_command_runs(monkeypatch, capsys):
     assert main(shlex.split(soup.pre.get_text().replace("FOLDER", str(FOLDER)))[1:]) == 0
 
 
-@pytest.mark.filterwarnings("ignore::slicebound.errors.JobWarning")
 def test_the_page_tells_of_merged_inputs_and_of_code_that_must_run(monkeypatch):
     y = np.arange(300) % 2
     np.savez("rows.npz", x=np.random.default_rng(0).random((300, 3)) + 3 * y[:, None], y=y)
