@@ -13,6 +13,8 @@ import slicebound
 from slicebound import cli
 from slicebound.bounds import binary_kl
 from slicebound.data.division import Division
+from slicebound.data.finite import Table
+from slicebound.sampling.whole import WholeTable
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -58,3 +60,15 @@ def test_the_summary_and_check_name_the_group(monkeypatch, capsys):
     assert "set `group: who`" in summary()
     assert cli.main(["check", str(FOLDER), "--data", "rows.csv"]) == 0
     assert "set --group who" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_copy_of_a_reserved_row_is_no_original():
+    x, division = np.arange(100.0)[:, None], Division(0, 0.3, 0.2)
+    rows = division.rows(100)
+    x[rows.held_out[0]] = x[rows.training[0]] = x[rows.reserved[0]]
+    x[rows.held_out[1]] = x[rows.reserved[1]]
+    whole = WholeTable(Table({"x": x, "y": np.zeros(100, int), "class_names": "ab"}, division))
+    assert [np.flatnonzero(~whole.originals(part)).tolist() for part in ("train", "held_out")] == [
+        [0],
+        [0, 1],
+    ]

@@ -53,6 +53,7 @@ def test_the_claims_are_those_of_the_listed_rows(copy):
     )
     published = pd.read_csv("results/e/claims.csv")
     assert [*published["value"]] == pytest.approx([*expected.claims["value"]])
+    assert "in its report.html, and in claims.csv" in Path("results/e/summary.txt").read_text()
     assert published["member"][1] == "'=odd"
     assert pd.read_csv("results/e/bounds.csv")["value"].item() == pytest.approx(record()["value"])
 

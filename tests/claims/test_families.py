@@ -120,3 +120,9 @@ def test_a_transfer_holds_where_the_triangle_inequality_is_tight():
         failures += claim.value < 0.15
     assert claim.delta == pytest.approx(0.3)
     assert 0 < failures <= binom.isf(1e-3, 1000, 0.3)
+
+
+def test_an_improvement_pays_for_a_pair_of_the_models_that_were_tried():
+    outcomes = Outcomes(np.zeros(200), versus=np.arange(200) % 3 == 0)
+    tried, alone = claims_about(outcomes, 0.05, options=30), claims_about(outcomes, 0.05 / 30**2)
+    assert tried[1].value == pytest.approx(alone[1].value)

@@ -45,7 +45,10 @@ def copies_note(recount: Recount, bound: str, experiment: Settings, counts_error
     def figure(value: float) -> str:
         return f"{float(rounded_up(value)):.2%}" if counts_errors else rounded_up(value)
 
-    source = "an earlier one" if rows == "training" else "a training row or an earlier one"
+    seen = ["training"] * (rows != "training") + ["reserved"] * bool(
+        experiment["data"].get("reserve")
+    )
+    source = f"a {' or '.join(seen)} row or " * bool(seen) + "an earlier one"
     text = (
         f"{recount.copies:,} of the {recount.counted:,} {rows} rows "
         f"{'is a copy' if recount.copies == 1 else 'are copies'}, with the inputs and the target "
@@ -60,9 +63,10 @@ def copies_note(recount: Recount, bound: str, experiment: Settings, counts_error
     return (
         f"{text}{figure(recount.other_value)}. If the copies are distinct cases that look alike, "
         f"as is common where columns take few values, {figure(recount.value)} is the figure that "
-        "holds, and the rows must stay as they are. If they are records that came in twice, "
-        f"regardless of their values, it is {figure(recount.other_value)}. If a class was "
-        "oversampled, neither holds: certify the table as it was collected."
+        "holds, and the rows must stay as they are. If every copy is a record that came in twice, "
+        "regardless of its values, and no two distinct cases look alike, it is "
+        f"{figure(recount.other_value)}. If there are both kinds, or a class was oversampled, "
+        "neither holds: certify the table as it was collected."
     )
 
 

@@ -52,11 +52,13 @@ class Checked:
 class Answers:
     """A certified classifier's predictions for each of a file's rows, with all of its classes.
 
-    `group` names the column whose rows were not independent.
+    `group` names the column whose rows were not independent. If `literal`, 1 and 1.0 are two
+    classes, even where only one of them is predicted.
     """
 
     predictions: Subsets
     group: str | None = None
+    literal: bool = False
 
 
 class Kind(ABC, Generic[Record]):

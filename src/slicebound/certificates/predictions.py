@@ -199,6 +199,8 @@ class Predictions(Kind[PredictionsCertificate]):
             f"It pays for {options:,} {'try' if options == 1 else 'tries'}, which must cover every "
             "model that might have been scored on them."
         )
+        if certificate.request.versus:
+            yield "The other model must have been fixed without them too, or be among those tries."
         if not certificate.error_scale:
             yield "If the rows were balanced by class, only the claims about recall hold."
 
@@ -221,7 +223,9 @@ class Predictions(Kind[PredictionsCertificate]):
         request = certificate.request
         literal = request.is_literal(request.target, request.prediction)
         found = ScoredTable.of_new_rows(rows, request.prediction, CERTIFIED)
-        return Answers(found.classes(request.prediction, CERTIFIED, literal), request.group)
+        return Answers(
+            found.classes(request.prediction, CERTIFIED, literal), request.group, literal
+        )
 
 
 KIND = Predictions()

@@ -92,7 +92,9 @@ def from_file(
     own = replace(answers.predictions, column=answers.predictions.column or "the certified model")
     if fold(own.column) == fold(request.prediction):
         raise InputError(f"{quoted(own.column)} names the certified model. Name the new model's.")
-    new = table.classes(request.prediction, "predicted", are_literal(own.members))
+    new = table.classes(
+        request.prediction, "predicted", answers.literal or are_literal(own.members)
+    )
     if len(own.codes) != len(new.codes):
         raise InputError(f"{path} can be read in two ways. Save it as CSV, with a header.")
     paired = matched(own, new)

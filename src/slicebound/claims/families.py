@@ -50,8 +50,10 @@ def claims_about(
     for quantity, values, subsets in families:
         parts = _divided(values, subsets) if subsets else {None: values}
         share = delta / len(families) / len(parts)
+        # The rival may have been picked among the same tries, so a pair of them is paid for.
+        nats = math.log(options) * (2 if quantity == "improvement" else 1)
         for member, part in parts.items():
-            side, value = limit(quantity, part, math.log(share) - math.log(options))
+            side, value = limit(quantity, part, math.log(share) - nats)
             measured = float(part.mean(dtype=np.float64)) if len(part) else None
             column = subsets.column if subsets else None
             claims.append(Claim(quantity, column, member, side, value, measured, len(part), share))

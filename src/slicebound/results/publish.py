@@ -87,7 +87,11 @@ def publish(plan: Plan, name: str, folder: Path) -> Summary:
         made = certificate_files(plan, name, best)
         certificate = {f"{CERTIFICATE}/{file}": content for file, content in made.items()}
         line = f"The certified model, for `slicebound predict` and `check`: {folder / CERTIFICATE}/"
-        summary = replace(summary, closing=[line])
+        asked = settings[best["variant"]]["certificate"]
+        where = "The claims about each class or subgroup are in its report.html, and in claims.csv."
+        summary = replace(
+            summary, closing=[line] + [where] * bool(asked["per_class"] or asked["by"])
+        )
     parts = [(one.values, stored[one.tables]) for one in experiment.variants]
     tables = {
         file: stacked([(values, own[file].tobytes()) for values, own in parts if file in own])

@@ -49,7 +49,9 @@ class WholeTable(Derived):
 
     def originals(self, part: str) -> Array | None:
         counted = self._identities(part)
-        seen = counted[:0] if part == "train" else self._identities("train")
+        # The reserved rows shape the model too, through its scaling and its categories.
+        seen = self.law.identities[self.rows.reserved]
+        seen = seen if part == "train" else np.concatenate([seen, self._identities("train")])
         return repeats.originals(counted, seen) if len(counted) else None
 
     def copies(self, part: str) -> repeats.Copies:
