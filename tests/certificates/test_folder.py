@@ -123,8 +123,11 @@ def test_any_edit_fails(copy, capsys, name):
 def test_a_forged_figure_fails_though_its_hashes_match(copy, name):
     fields, arrays = record(name), dict(np.load(f"{name}/model.npz"))
     data = fields["experiment"]["data"]
-    # One error less may pass as a near tie that another processor rounds otherwise.
-    fewer = fields["errors"] - 2
+    fewer = fields["errors"] - 1
+
+    def times(factor):
+        return {name: factor * arrays[name] for name in ("weights", "probe_outputs")}
+
     forgeries = [
         ({"value": fields["value"] - 1e-6}, "`value`"),
         ({"errors": fewer, "value": clopper_pearson(fewer, fields["n"], 0.05)}, "`errors`"),
@@ -132,16 +135,18 @@ def test_a_forged_figure_fails_though_its_hashes_match(copy, name):
         ({"nats": fields["nats"] - 0.01}, "`nats`"),
         ({"delta": 0.01}, "`delta`"),
         ({"options": 100}, "`options`"),
-        ({"seed": 1}, "`center`"),
+        ({"seed": 1}, "do not give the split"),
         ({"training_rows": 600}, "training rows"),
         ({"class_names": fields["class_names"][::-1]}, "class names"),
-        ({"arrays": {"weights": -arrays["weights"]}}, "`errors`"),
+        ({"arrays": {"weights": -arrays["weights"]}}, "The model has changed"),
+        ({"arrays": times(-1)}, "`errors`"),
+        ({"flags": ["repeated_rows"]}, "`flags`"),
         ({"arrays": {"scale": 1.001 * arrays["scale"]}}, "`scale`"),
     ]
     if name == "occam":
         unreserved = fields["experiment"] | {"data": data | {"reserve": 0}}
         forgeries += [
-            ({"arrays": {"weights": 1.01 * arrays["weights"]}}, "not those that it pays for"),
+            ({"arrays": times(1.01)}, "not those that it pays for"),
             ({"arrays": {"symbols": 0 * arrays["symbols"]}}, "not those that it pays for"),
             ({"experiment": unreserved}, "void the certificate"),
             ({"bound": "holdout"}, "its experiment does not give"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from scipy.signal import correlate2d
 
 from slicebound.errors import InputError
@@ -50,3 +51,19 @@ def test_a_black_picture_has_features_and_a_negative_one_is_refused():
     assert not features(Gabor(), 0 * PICTURES)[:, :-1].any()
     with pytest.raises(InputError, match="pixels of 0 or more"):
         features(Gabor(), PICTURES - 0.5)
+
+
+def test_blank_regions_have_the_same_features_under_another_convolution(monkeypatch):
+    """Half of each picture is black, or white. 16 pictures make torch change its algorithm."""
+    pictures = np.random.default_rng(0).random((16, 1, 28, 28), np.float32)
+    pictures[:, :, :14] = (np.arange(16) % 2)[:, None, None, None]
+    usual = Gabor()(pictures)
+    assert Gabor(reading=1)(pictures) == pytest.approx(usual, abs=0.02)
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    assert Gabor()(pictures) == pytest.approx(usual, abs=5e-6)
+
+
+@pytest.mark.parametrize("shape", [(1, 2, 3), (3, 9, 20)])
+def test_the_fourier_transform_gives_what_the_convolution_gave(shape):
+    pictures = np.random.default_rng(1).random((2, *shape), np.float32)
+    assert Gabor()(pictures) == pytest.approx(Gabor(reading=1)(pictures), abs=1e-4)

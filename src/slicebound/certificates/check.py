@@ -5,6 +5,7 @@ from pathlib import Path
 from slicebound.certificates import folder as folders
 from slicebound.certificates.kind import Checked, Given, kind_named
 from slicebound.certificates.report.edition import with_report
+from slicebound.certificates.versions import named_on_failure
 from slicebound.errors import InputError
 
 
@@ -27,5 +28,7 @@ def check(
     paths = {flag: Path(path) for flag, path in named.items() if path}
     for flag in paths.keys() - kind.needs:
         raise InputError(f"The certificate used no such file. Remove --{flag}.")
-    checked = kind.verify(opened.certificate, opened, Given(**paths, run_code=run_code))
+    folders.refuse_added_files(opened, paths.values())
+    with named_on_failure(opened.certificate):
+        checked = kind.verify(opened.certificate, opened, Given(**paths, run_code=run_code))
     return with_report(opened, checked)

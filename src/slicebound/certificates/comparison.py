@@ -45,7 +45,7 @@ def same_certificate(claimed: Certificate, found: Certificate, apart: Collection
             same_claims(own, value, DOUBLE)
         elif isinstance(value, Claim):
             same_claims([own], [value], DOUBLE)
-        elif name not in ("files", "warnings", *apart):
+        elif name not in ("files", "warnings", "versions", *apart):
             same(f"`{name}`", own, value, DOUBLE * abs(value) if isinstance(value, float) else 0)
 
 

@@ -15,6 +15,7 @@ from slicebound.models.regressor import Units
 from slicebound.training.quantizer import Grid
 
 Shape = Annotated[tuple[Annotated[int, Field(ge=0, le=2**31)], ...], Field(max_length=16)]
+Owner = Literal["model", "encoder"]
 
 
 class TrainedCertificate(Certificate):
@@ -34,6 +35,7 @@ class TrainedCertificate(Certificate):
     layout: Layout | None
     reading: Annotated[int, Field(ge=1, le=READING)] = 1
     encoder: str | None
+    frozen: dict[Owner, dict[str, Sha256]] = Field(default_factory=dict)
     experiment: dict[str, Any]
     project: str
 

@@ -4,7 +4,9 @@ import hashlib
 import io
 import json
 import math
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from numpy.lib import format as npy
 from pydantic import ValidationError
 
 from slicebound import registry
+from slicebound.certificates import versions
 from slicebound.certificates.record import FORMAT_VERSION, Certificate
 from slicebound.data.identity import file_sha256
 from slicebound.data.validation import quoted, reading
@@ -26,6 +29,8 @@ MODEL = "model.npz"
 HELD_OUT = "held_out_rows.csv"
 MAX_RECORD_BYTES = 50_000_000
 MAX_FILE_BYTES = 8_000_000_000
+# What file managers and archivers leave behind.
+CLUTTER = re.compile(r"\.ds_store|\._.*|__macosx|@eadir|thumbs\.db|desktop\.ini|\.directory", re.I)
 
 Files = Mapping[str, bytes | Path]
 """By relative name: the content, or a file to copy."""
@@ -57,7 +62,9 @@ def files_of(certificate: Certificate, arrays: Arrays, carried: Files) -> Files:
         name: file_sha256(one) if isinstance(one, Path) else hashlib.sha256(one).hexdigest()
         for name, one in files.items()
     }
-    return {RECORD: sealed(certificate.model_dump(mode="json") | {"files": hashes}), **files}
+    libraries = dict(sorted((versions.of_any_certificate() | certificate.versions).items()))
+    fields = certificate.model_dump(mode="json") | {"versions": libraries, "files": hashes}
+    return {RECORD: sealed(fields), **files}
 
 
 def _archive(arrays: Arrays) -> bytes:
@@ -101,6 +108,30 @@ def read(location: str | Path) -> Folder:
         if found != certificate.files.get(name):
             raise InputError(f"{path / name} has changed: its SHA-256 is not the one in {RECORD}.")
     return Folder(path, certificate, _arrays(path / MODEL) if MODEL in certificate.files else {})
+
+
+def refuse_added_files(folder: Folder, data: Iterable[Path]) -> None:
+    """Such a file would pass for a part of what was confirmed. The `data` may lie in the folder.
+
+    Format 1 did not list all of its files.
+    """
+    if folder.certificate.format_version == 1:
+        return
+    listed = {unicodedata.normalize("NFC", name) for name in (RECORD, *folder.certificate.files)}
+    given = [path.resolve() for path in data]
+    found = {
+        unicodedata.normalize("NFC", path.relative_to(folder.path).as_posix())
+        for path in folder.path.rglob("*")
+        if path.is_symlink() or not path.is_dir()
+        if not any(map(path.resolve().is_relative_to, given))
+    }
+    added = [one for one in found - listed if not any(map(CLUTTER.fullmatch, one.split("/")))]
+    if added:
+        more = f" and {len(added) - 1:,} more" * (len(added) > 1)
+        raise InputError(
+            f"{folder.path} holds {quoted(min(added))}{more}, which is no part of the certificate. "
+            "Move what was added out of the folder, and check again."
+        )
 
 
 def inside(folder: Path, name: str) -> Path:

@@ -39,13 +39,15 @@ class Needed:
 class Checked:
     """A certificate that holds, with the `flags` that the data gives it here.
 
-    `warnings` tell of rows that look dependent, or that were hard to read.
+    `warnings` tell of rows that look dependent, or that were hard to read. `not_redrawn` names
+    the folder's random numbers that this machine's libraries do not give, which are then trusted.
     """
 
     certificate: Certificate
     flags: list[str]
     notes: list[str]
     warnings: list[str] = field(default_factory=list)
+    not_redrawn: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The model in a certificate's folder, as a torch module that takes unscaled inputs."""
 
+import copy
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,14 +15,16 @@ from slicebound.certificates import folder as folders
 from slicebound.certificates.folder import Folder, array
 from slicebound.certificates.inputs import read_inputs
 from slicebound.certificates.parts import Parts
+from slicebound.certificates.versions import named_on_failure
 from slicebound.data.dataset import Inputs
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
 from slicebound.errors import InputError
-from slicebound.features.encoder import Rows, features
-from slicebound.records import Array
-
-# The most numbers that the layers output for one batch.
-BATCH_VALUES = 2**23
+from slicebound.features import probes
+from slicebound.features.encoder import Rows, features, probed
+from slicebound.features.probes import INPUTS, OUTPUTS
+from slicebound.models.regressor import Units
+from slicebound.models.settling import BATCH_VALUES, TIE, batch_rows, in_even_batches, settled
+from slicebound.records import Array, Arrays
 
 Texts = Sequence[str] | None
 Prediction = str | float | None
@@ -44,7 +47,7 @@ class CertifiedModel(nn.Module):
         arrays, self.certificate = parts.folder.arrays, parts.certificate
         self.class_names = self.certificate.class_names
         weights: Array = array(arrays, "weights", (parts.model.size,)).astype(parts.model.dtype)
-        self.network = parts.model.module(weights)
+        self.network = parts.module(weights)
         self.dtype = torch.from_numpy(weights).dtype
         self.tokens = self.certificate.config.data.traits.tokens
         for name in ("center", "scale"):
@@ -53,14 +56,33 @@ class CertifiedModel(nn.Module):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float64))
         self.encoder, self.own_size = parts.encoder, parts.own_size
         each_row = getattr(parts.model.for_learner(), "activations", parts.model.size)
-        self.batch_rows = 2 ** max(1, min(8, (BATCH_VALUES // each_row).bit_length() - 1))
+        self.batch_rows = batch_rows(each_row)
+        # Format 1 counted the errors of the largest logit, as the network's own precision gave it.
+        self.margin = TIE if self.class_names and self.certificate.format_version > 1 else 0
+        self.in_float64 = (
+            bool(self.margin) and "factory" not in self.certificate.experiment["model"]
+        )
         self.eval()
+        self._check_probes(arrays)
+
+    def _check_probes(self, arrays: Arrays) -> None:
+        """The folder's made-up rows must have the outputs that they had in training."""
+        certificate, units = self.certificate, self.certificate.units or Units(0, 1)
+        if self.encoder and (stored := arrays.get(f"encoder_{OUTPUTS}")) is not None:
+            x = None
+            if not certificate.config.data.traits.text:
+                x = _probe(arrays, f"encoder_{INPUTS}", certificate.input_shape, self.tokens)
+            _same_outputs("encoder", stored, probed(self.encoder, x))
+        if (stored := arrays.get(OUTPUTS)) is not None:
+            x = _probe(arrays, INPUTS, certificate.feature_shape, self.tokens and not self.encoder)
+            pair = ((one - units.center) / units.scale for one in (stored, self.outputs(x)))
+            _same_outputs("model", *pair)
 
     def forward(self, x: torch.Tensor | None = None, text: Texts = None) -> torch.Tensor:
         """Logits (rows, classes), or predictions (rows, 1), for x (rows, *input_shape).
 
         A model of `text` takes that too, and needs no x if it has no other column. No gradient
-        passes through an encoder.
+        passes through an encoder. Tied logits are made equal, so that `argmax` takes the first.
         """
         x = torch.empty(len(text or ()), 0) if x is None else x
         if self.encoder:
@@ -69,9 +91,19 @@ class CertifiedModel(nn.Module):
         return self.head(x if self.tokens else ((x - self.center) / self.scale).to(self.dtype))
 
     def head(self, prepared: torch.Tensor) -> torch.Tensor:
+        outputs = self._run(self.network, prepared)
+        if not self.margin:
+            return outputs
+        # `settling.settled`, with each logit's own gradient.
+        values = outputs.detach()
+        top = values.amax(dim=1, keepdim=True)
+        tied = top - values < self.margin * top.abs().clamp(min=1)
+        return torch.where(tied, top + (outputs - values), outputs)
+
+    def _run(self, network: nn.Module, prepared: torch.Tensor) -> torch.Tensor:
         # A batch of one point is doubled, since a user's `squeeze()` would take its axis away.
         batch = torch.cat([prepared] * 2) if len(prepared) == 1 else prepared.clone()
-        outputs = self.network(batch)[: len(prepared)]
+        outputs = network(batch)[: len(prepared)]
         if self.certificate.config.model.name == "logistic":
             return torch.cat([torch.zeros_like(outputs), outputs], dim=1)
         return outputs
@@ -129,7 +161,7 @@ class CertifiedModel(nn.Module):
             if marks.any():
                 x = inputs.x.unread(part) if inputs.files else inputs.x[part]
                 outputs[marks] = self.outputs(self.prepared(x, inputs.text and inputs.text[part]))
-            yield outputs
+            yield settled(outputs, self.margin)
 
     def prepared(self, x: Rows, text: Texts = None) -> Array:
         """What the network is given for these rows, computed as it was for training."""
@@ -148,13 +180,14 @@ class CertifiedModel(nn.Module):
 
     @torch.no_grad()
     def outputs(self, prepared: Array) -> Array:
-        """`head` for a whole table. Batches have one size, since that decides how sums round."""
-        parts = []
-        for start in range(0, len(prepared), self.batch_rows):
-            batch = prepared[start : start + self.batch_rows]
-            filled = batch[np.arange(self.batch_rows) % len(batch)]
-            parts.append(self.head(self._tensor(filled))[: len(batch)])
-        return torch.cat(parts).double().cpu().numpy()
+        """The network's outputs for a whole table, before any tie is settled."""
+        network = copy.deepcopy(self.network).double() if self.in_float64 else self.network
+
+        def of_batch(batch: Array) -> Array:
+            x = self._tensor(batch)
+            return self._run(network, x.double() if self.in_float64 else x).double().cpu().numpy()
+
+        return in_even_batches(of_batch, prepared, self.batch_rows)
 
     def _tensor(self, values: Array) -> torch.Tensor:
         dtype = self.dtype if values.dtype.kind == "f" else None
@@ -168,6 +201,19 @@ class CertifiedModel(nn.Module):
                 f"The model takes rows of shape {self.certificate.input_shape}, and these have "
                 f"the shape {tuple(shape[1:])}."
             )
+
+
+def _probe(arrays: Arrays, name: str, shape: tuple[int, ...], tokens: bool) -> Array:
+    return array(arrays, name, (probes.ROWS, *shape), "i" if tokens else "f")
+
+
+def _same_outputs(owner: str, stored: Array, found: Array) -> None:
+    if not probes.agree(stored, found):
+        raise InputError(
+            f"The {owner} has changed: for the folder's made-up rows, it no longer gives the "
+            "outputs that it gave when it was certified. Look for a library, or for weights "
+            "outside the folder, that its code uses."
+        )
 
 
 @dataclass(frozen=True)
@@ -192,4 +238,5 @@ def load_model(folder: str | Path | Folder, *, run_code: bool = False) -> Certif
     A custom model is Python code, which is run only if `run_code` is true.
     """
     opened = folder if isinstance(folder, Folder) else folders.read(folder)
-    return CertifiedModel(Parts(opened, run_code))
+    with named_on_failure(opened.certificate):
+        return CertifiedModel(Parts(opened, run_code))

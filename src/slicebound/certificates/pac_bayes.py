@@ -38,11 +38,10 @@ def price(certificate: TrainedCertificate, arrays: Arrays) -> Price:
     if asked.prior_scale and posterior.prior_scale != asked.prior_scale:
         raise InputError(f"The prior's scale in {MODEL} is not the experiment's `prior_scale`.")
     streams = Streams(certificate.seed, certificate.d, certificate.training_rows, 0)
-    if not np.allclose(posterior.noise, final_noise(streams.each("training", [0]), certificate.d)):
-        raise InputError(f"The draw in {MODEL} is not the one that the seed gives.")
+    noise = final_noise(streams.each("training", [0]), certificate.d)[0]
     if not np.isfinite(nats := posterior.log_ratio()[0]):
         raise InputError(f"The posterior in {MODEL} has no density at its draw.")
-    return Price(float(nats), posterior.draw()[0])
+    return Price(float(nats), posterior.draw()[0], {f"{PREFIX}noise": noise})
 
 
 def _posterior(d: int, arrays: Arrays) -> Posterior:

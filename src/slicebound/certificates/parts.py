@@ -5,18 +5,24 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
 import torch
+from torch import nn
 
 from slicebound import registry
-from slicebound.certificates.experiment import TrainedCertificate
+from slicebound.certificates.experiment import Owner, TrainedCertificate
 from slicebound.certificates.folder import MODEL, RECORD, Folder, inside
 from slicebound.config.fields import Section
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size, quoted
 from slicebound.errors import InputError
 from slicebound.features import encoder_files
+from slicebound.features.custom import Custom
 from slicebound.features.encoder import Encoder, build
+from slicebound.models.custom import frozen
 from slicebound.models.model import Model
+from slicebound.models.modules import InUnits
+from slicebound.models.network import Network
 from slicebound.models.regressor import Regressor
-from slicebound.records import Selection
+from slicebound.records import Array, Selection
+from slicebound.store.layout import under
 from slicebound.usercode import functions
 
 # The folder's format fixes how a custom model is built. See `models.custom.Blueprint`.
@@ -32,6 +38,8 @@ class Parts:
             )
         self.folder, self.run_code = folder, run_code
         self.certificate, self.config = folder.certificate, folder.certificate.config
+        self.restored: dict[str, list[str]] = {}
+        """The frozen numbers that the model's and the encoder's code builds otherwise here."""
 
     def selection(self, section: Section, exclude: frozenset[str] = frozenset()) -> Selection:
         """A section of the config as a part, whose factory is the folder's copy."""
@@ -63,8 +71,26 @@ class Parts:
             for own in encoder_files.named(place):
                 self.folder.file(f"{name}/{own}")
             chosen.options["reading"] = self.certificate.reading
+        if section.name == "gabor":
+            chosen.options["reading"] = self.certificate.reading
         with self.workspace():
-            return build(chosen, self.certificate.class_names, own_size=self.own_size)
+            encoder = build(chosen, self.certificate.class_names, own_size=self.own_size)
+        if isinstance(encoder, Custom) and "encoder" in self.certificate.frozen:
+            self._restore("encoder", frozen.of_encoder(encoder.encode))
+        return encoder
+
+    def module(self, weights: Array) -> nn.Module:
+        """The network with these weights (D,), and with the frozen numbers that were certified."""
+        network, units = self.model.for_learner(), self.certificate.units
+        if not (isinstance(network, Network) and "model" in self.certificate.frozen):
+            return self.model.module(weights)
+        module = network.module(weights, lambda one: self._restore("model", frozen.of_model(one)))
+        return InUnits(module, units.center, units.scale).eval() if units else module
+
+    def _restore(self, owner: Owner, tensors: frozen.Tensors) -> None:
+        kept = under("frozen/", self.folder.arrays)
+        if changed := frozen.restore(tensors, self.certificate.frozen[owner], kept, owner):
+            self.restored[owner] = changed
 
     @property
     def own_size(self) -> bool:

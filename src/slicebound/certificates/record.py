@@ -14,6 +14,7 @@ Size = Annotated[int, Field(ge=1, le=2**31)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Word = Annotated[str, Field(pattern="^[0-9A-Za-z][0-9A-Za-z._+!-]{0,99}$")]
 
 
 class Fields(BaseModel):
@@ -33,6 +34,7 @@ class Certificate(Fields):
         confusion: that of a classifier, on counted rows that it was not trained on.
         error_scale: in a regression, the size of an error whose loss is 1.
         warnings: those that its maker was given, for the report. They are not verified.
+        versions: of the libraries that it was made with, by their packages' names.
     """
 
     format_version: int = FORMAT_VERSION
@@ -50,6 +52,7 @@ class Certificate(Fields):
     error_scale: Annotated[float, Field(gt=0)] | None = None
     warnings: tuple[str, ...] = ()
     data_sha256: Sha256 | None
+    versions: dict[Word, Word] = Field(default_factory=dict, max_length=200)
     files: dict[str, Sha256] = Field(default_factory=dict)
 
     @property

@@ -9,6 +9,7 @@ import numpy as np
 from slicebound import registry, seeding
 from slicebound.bounds.population import held_out_factor, held_out_risk
 from slicebound.bounds.quantization import integer_length
+from slicebound.certificates import versions
 from slicebound.certificates.comparison import (
     DOUBLE,
     SINGLE,
@@ -18,6 +19,7 @@ from slicebound.certificates.comparison import (
     same_file,
 )
 from slicebound.certificates.conditions import copies_note, tries
+from slicebound.certificates.draws import Draws
 from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.certificates.folder import HELD_OUT, Folder, row_list
 from slicebound.certificates.kind import Checked, Given
@@ -37,8 +39,11 @@ from slicebound.claims.outcomes import (
 from slicebound.data import dependence
 from slicebound.data.division import Division
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
+from slicebound.models.custom.state import listed
+from slicebound.models.settling import settled
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Points
+from slicebound.store.layout import FACTORS
 from slicebound.tables.copies import Recount, is_repeated, other_value
 
 PARTS = {"training": "train", "held-out": "held_out", "test": "test"}
@@ -48,7 +53,8 @@ def recount(folder: Folder, given: Given) -> Checked:
     parts = Parts(folder, given.run_code)
     certificate, model = parts.certificate, CertifiedModel(parts)
     bound, settings = certificate.bound, certificate.config.model_dump()
-    rule, sample = rule_of(bound), find_sample(parts, model, given.data, given.test)
+    rule, draws = rule_of(bound), Draws(folder)
+    sample = find_sample(parts, model, draws, given.data, given.test)
     source, part = sample.source, PARTS[rule.rows(settings)]
     counted = {"train": sample.training, "held_out": source.held_out, "test": source.test_table}[
         part
@@ -57,15 +63,18 @@ def recount(folder: Folder, given: Given) -> Checked:
     same("`n`", certificate.n, counted.shape[0])
     same("`delta`", certificate.delta, certificate.asked.delta)
     same("`options`", certificate.options, tries(bound, settings) * len(certificate.kinds))
-    outcomes, notes = _confirmed_outcomes(model, counted)
+    # Where all that varies is rounded in float64, every machine counts the very same errors.
+    exact = model.in_float64 and not model.encoder and "factory" not in settings["data"]
+    outcomes, notes = _confirmed_outcomes(model, counted, exact)
+    notes += _restored_numbers(parts, draws, on_training_rows=bool(rule.price))
     nats = 0.0
     if rule.price:
         price = rule.price(certificate, folder.arrays)
         nats = price.nats + _side_nats(certificate)
         # The bound is about these weights, so no error may hide in the last digits of the others.
-        model.network = parts.model.module(_paid_for(parts, price))
-        outcomes, turned = _confirmed_outcomes(model, counted)
-        notes = turned or notes
+        if not np.array_equal(paid := _paid_for(parts, price, draws), folder.arrays["weights"]):
+            model.network = parts.module(paid)
+            notes += [one for one in _confirmed_outcomes(model, counted)[1] if one not in notes]
     same("`nats`", certificate.nats, nats, DOUBLE * max(1, abs(nats)))
     if sample.dataset and part != "train":
         by = sample.dataset.test_subgroups if part == "test" else sample.dataset.subgroups
@@ -88,10 +97,27 @@ def recount(folder: Folder, given: Given) -> Checked:
     flags = flags_of(certificate.value, baseline, witnesses, repeated=repeated)
     if "refuted" in flags:
         raise MismatchError("The model's error on other rows is above the bound, beyond chance.")
+    if certificate.format_version > 1:
+        # These two can come from other runs, and from points that are not drawn again.
+        flags += [flag for flag in certificate.flags if flag in ("diverged", "refuted")]
+        if odd := sorted({*flags} ^ {*certificate.flags}):
+            raise MismatchError(f"Its `flags` differ from those of the data, in `{odd[0]}`.")
     warnings = []
     if sample.dataset and "path" in settings["data"] and certificate.config.sampling.trains_once:
         warnings = dependence.warnings(sample.dataset, Division(certificate.seed), part != "test")
-    return Checked(certificate, flags, notes, warnings)
+    return Checked(certificate, flags, notes, warnings, draws.trusted)
+
+
+def _restored_numbers(parts: Parts, draws: Draws, on_training_rows: bool) -> list[str]:
+    """Held-out rows judge any model. Training rows judge only one that was not made from them."""
+    notes = []
+    for owner, names in parts.restored.items():
+        what = f"the {owner}'s {listed(names)}"
+        if on_training_rows:
+            libraries = versions.differing(parts.certificate).keys()
+            draws.differs(what, is_explained=bool(libraries & {"numpy", "torch"}))
+        notes.append(f"The code gives other numbers here for {what}, so the folder's were used.")
+    return notes
 
 
 def _confirm_claims(certificate: TrainedCertificate, sample: Sample, outcomes: Outcomes) -> None:
@@ -109,33 +135,52 @@ def _losses(model: CertifiedModel, points: Points) -> Array:
     outputs, scale = model.outputs(points.x), model.certificate.error_scale
     if scale:
         return clipped_squared(points.y, outputs[:, 0], scale)
-    return wrong(points.y, predicted_classes(outputs.T))
+    return wrong(points.y, _classes(outputs, model.margin))
 
 
-def _confirmed_outcomes(model: CertifiedModel, counted: Points) -> tuple[Outcomes, list[str]]:
-    """The outcomes, if they give the claimed `errors`, and a note if a tie had to be turned."""
+def _classes(outputs: Array, margin: float) -> Array:
+    return predicted_classes(settled(outputs, margin).T)
+
+
+def _confirmed_outcomes(
+    model: CertifiedModel, counted: Points, exact: bool = False
+) -> tuple[Outcomes, list[str]]:
+    """The outcomes, if they give the claimed `errors`, and a note if a row had to be turned."""
     certificate, labels = model.certificate, counted.y
     if not model.class_names:
         losses = _losses(model, counted)
         same("`errors`", certificate.errors, float(losses.sum()), SINGLE * certificate.n)
         return Outcomes(losses), []
     outputs = model.outputs(counted.x)
-    own = predicted_classes(outputs.T)
-    predictions = _with_ties_turned(certificate, outputs, labels, own)
+    predictions = own = _classes(outputs, model.margin)
+    if not exact:
+        predictions = _turned(certificate, _rivals(outputs, model.margin), labels, own)
     same("`errors`", certificate.errors, int(wrong(labels, predictions).sum()))
     note = (
-        f"This machine counts {wrong(labels, own).sum():,} errors, since it rounds a tie of two "
-        "classes otherwise."
+        f"This machine counts {wrong(labels, own).sum():,} errors, since its rounding takes a "
+        "row on the very edge of two classes to the other."
     )
     classes = Subsets(certificate.config.data.traits.target, model.class_names, labels)
     outcomes = Outcomes(wrong(labels, predictions), classes, predictions)
     return outcomes, [note] * bool((predictions != own).any())
 
 
-def _with_ties_turned(
-    certificate: TrainedCertificate, outputs: Array, labels: Array, predictions: Array
+def _rivals(outputs: Array, margin: float) -> list[list[int]]:
+    """Each (row, class) that the rounding of float32 could give. A settled tie is not one."""
+    if not margin:
+        with np.errstate(invalid="ignore"):
+            behind = outputs.max(axis=1, keepdims=True) - outputs
+            near = behind < SINGLE * np.abs(outputs).max(axis=1, keepdims=True)
+        return np.argwhere(near & (near.sum(axis=1, keepdims=True) > 1)).tolist()
+    narrow, wide = (_classes(outputs, margin + change) for change in (-SINGLE, SINGLE))
+    rows = np.flatnonzero(narrow != wide).tolist()
+    return [[row, int(classes[row])] for row in rows for classes in (narrow, wide)]
+
+
+def _turned(
+    certificate: TrainedCertificate, rivals: list[list[int]], labels: Array, predictions: Array
 ) -> Array:
-    """Another processor may turn a tie between two classes the other way, in very few rows."""
+    """The predictions of the maker's processor, if they differ from these in very few rows."""
 
     def cell(label: int, prediction: int) -> object:
         return (label, prediction) if certificate.confusion else label == prediction >= 0
@@ -146,11 +191,8 @@ def _with_ties_turned(
     else:
         errors = int(certificate.errors)
         surplus.subtract({False: errors, True: certificate.n - errors})
-    with np.errstate(invalid="ignore"):
-        behind = outputs.max(axis=1, keepdims=True) - outputs
-        tied = behind < SINGLE * np.abs(outputs).max(axis=1, keepdims=True)
     turned, spare = predictions.copy(), 1 + certificate.n // 10_000
-    for row, rival in np.argwhere(tied & (tied.sum(axis=1, keepdims=True) > 1)).tolist():
+    for row, rival in rivals:
         before, after = (cell(int(labels[row]), int(one)) for one in (turned[row], rival))
         if spare and surplus[before] > 0 > surplus[after]:
             surplus.update({before: -1, after: 1})
@@ -186,8 +228,8 @@ def _side_nats(certificate: TrainedCertificate) -> float:
     return sum(integer_length(round(one)) for one in paid)
 
 
-def _paid_for(parts: Parts, price: Price) -> Array:
-    """w0 + Θw′, with Θ and w0 drawn again from the seed, so that they cannot hold the data."""
+def _paid_for(parts: Parts, price: Price, draws: Draws) -> Array:
+    """w0 + Θw′, with Θ and w0 held against the seed, so that they cannot hold the data."""
     certificate, model = parts.certificate, parts.model
     kind, size, d = certificate.projection, model.size, certificate.d
     if d > size or (kind == "identity" and d < size):
@@ -195,12 +237,19 @@ def _paid_for(parts: Parts, price: Price) -> Array:
     check_size("Its Θ", size * d * (kind == "haar"), MAX_ARRAY_VALUES, "values")
     rng = seeding.generator(certificate.seed, "projection", d, 0)
     drawn = registry.load("projection", kind).sample(rng, size, d)
-    factors = {name: factor.astype(model.dtype) for name, factor in drawn.items()}
+    factors = {
+        name: draws.confirmed(FACTORS + name, factor.astype(model.dtype), "the subspace Θ")
+        for name, factor in drawn.items()
+    }
     offset = None
     if certificate.config.projection.offset:
-        offset = model.initial_weights(seeding.generator(certificate.seed, "offset", d, 0))
+        start = model.initial_weights(seeding.generator(certificate.seed, "offset", d, 0))
+        by_torch = certificate.config.model.name != "mlp"
+        offset = draws.confirmed("offset", start, "the initial weights w0", by_torch)
+    for name, noise in price.drawn.items():
+        draws.confirmed(name, noise, "the posterior's noise")
     subspace = Subspace(kind, factors, size, d, offset)
-    weights = subspace.weights(price.coordinates.astype(model.dtype))
+    weights = subspace.certified_weights(price.coordinates.astype(model.dtype))
     if not np.abs(weights - parts.folder.arrays["weights"]).max() <= SINGLE * np.abs(weights).max():
         raise MismatchError("Its weights are not those that it pays for.")
     return weights

@@ -1,7 +1,7 @@
 """How the kinds of certificate for a model that was trained here differ from one another."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from slicebound import registry
 from slicebound.certificates.experiment import TrainedCertificate
@@ -12,10 +12,14 @@ from slicebound.records import Array, Arrays, Settings
 
 @dataclass(frozen=True)
 class Price:
-    """The nats that the weights cost, and the coordinates w′ (d,) that are paid for."""
+    """The nats that the weights cost, and the coordinates w′ (d,) that are paid for.
+
+    `drawn` has what the seed gives for those of the folder's arrays that must be random.
+    """
 
     nats: float
     coordinates: Array
+    drawn: Arrays = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

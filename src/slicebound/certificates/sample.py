@@ -7,6 +7,7 @@ from pathlib import Path
 
 from slicebound import registry
 from slicebound.certificates.comparison import MismatchError, same_data
+from slicebound.certificates.draws import Draws, KeptDivision, check_rows
 from slicebound.certificates.folder import RECORD
 from slicebound.certificates.model import CertifiedModel
 from slicebound.certificates.parts import Parts
@@ -41,7 +42,7 @@ class Sample:
 
 
 def find_sample(
-    parts: Parts, model: CertifiedModel, data: Path | None, test: Path | None
+    parts: Parts, model: CertifiedModel, draws: Draws, data: Path | None, test: Path | None
 ) -> Sample:
     """The points' inputs are as the network is given them."""
     certificate, section = parts.certificate, parts.config.data
@@ -54,7 +55,10 @@ def find_sample(
     law: Source
     dataset = None
     if isinstance(section, Finite):
-        law, dataset = _table(parts, model, section, _paths(parts, data, test))
+        division = Division(certificate.seed, parts.config.holdout, section.reserve)
+        if parts.config.sampling.trains_once:
+            division = KeptDivision(**vars(division), draws=draws)
+        law, dataset = _table(parts, model, section, division, _paths(parts, data, test))
     else:
         law = _generated(parts)
     sampling: Sampling = registry.build("sampling", Selection(section.sampling))
@@ -66,6 +70,10 @@ def find_sample(
     training = source.draw(streams.each("sample", [0]), n)[0]
     if law.table is None:
         training = replace(training, pool_x=model.prepared(training.pool_x))
+    else:
+        rows = draws.confirmed("training_rows", training.rows, "the split")
+        check_rows(rows, law.table.shape[0], distinct=not sampling.with_replacement)
+        training = law.table[rows]
     return Sample(source, sampling, training, dataset)
 
 
@@ -111,7 +119,7 @@ def _paths(parts: Parts, data: Path | None, test: Path | None) -> Settings:
 
 
 def _table(
-    parts: Parts, model: CertifiedModel, section: Finite, paths: Settings
+    parts: Parts, model: CertifiedModel, section: Finite, division: Division, paths: Settings
 ) -> tuple[Table, Dataset]:
     """The encoding and the scaling are found anew, and must be those in the folder."""
     certificate, chance = parts.certificate, section.label_noise
@@ -123,7 +131,6 @@ def _table(
     if isinstance(section, TableSection):
         reader |= {"known": certificate.layout, "reading": certificate.reading}
         reader |= {"by": certificate.asked.by}
-    division = Division(certificate.seed, parts.config.holdout, section.reserve)
     spec = prepare_data.Spec(
         section.name,
         {"table": section.name} if isinstance(section, Bundled) else reader,

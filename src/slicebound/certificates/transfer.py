@@ -167,7 +167,7 @@ class Transfer(Kind[TransferCertificate]):
         warnings = checked.warnings + made.warnings
         for data in (data for data in (given.data, given.test) if data):
             warnings += _seen_before(made.table, data)
-        return Checked(made.certificate, flags, checked.notes, warnings)
+        return Checked(made.certificate, flags, checked.notes, warnings, checked.not_redrawn)
 
     def basis(self, certificate: TransferCertificate) -> str:
         differing = certificate.disagreement

@@ -8,6 +8,11 @@ from slicebound.cli import flags
 from slicebound.errors import InputError, SliceboundError
 
 SUMMARY = "recompute a certificate from its data"
+NOT_REDRAWN = (
+    "These were drawn from the seed, and not made to fit the rows: {}. This machine draws them "
+    "otherwise, so the folder's were used. If they were made to fit, the bound is void. To verify "
+    "them, check with the libraries that made the certificate.{}"
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,6 +26,7 @@ def main(options: Namespace) -> int:
     from slicebound.certificates import statement
     from slicebound.certificates.check import check
     from slicebound.certificates.kind import kind_named
+    from slicebound.certificates.versions import difference
     from slicebound.cli.messages import in_flags
 
     try:
@@ -35,11 +41,13 @@ def main(options: Namespace) -> int:
         raise SliceboundError(f"The certificate is NOT confirmed. {error}") from error
     certificate = checked.certificate
     trusted = [*statement.trusted(certificate), *statement.unverified(certificate)]
-    print(
-        statement.claimed(
-            certificate, checked.flags, checked.notes, "The certificate is confirmed."
+    verdict = "The certificate is confirmed."
+    if checked.not_redrawn:
+        verdict = "The certificate is confirmed only if its random numbers are taken on trust."
+        trusted.insert(
+            0, NOT_REDRAWN.format("; ".join(checked.not_redrawn), difference(certificate))
         )
-    )
+    print(statement.claimed(certificate, checked.flags, checked.notes, verdict))
     for warning in checked.warnings:
         print("\n" + textwrap.fill(f"Warning: {in_flags(warning)}", 100, break_on_hyphens=False))
     print(f"\nRecomputed: {kind_named(certificate.bound).recomputed(certificate)}.")

@@ -9,9 +9,10 @@ import torch
 
 from slicebound.errors import RAN_ON_CPU, InputError, JobWarning
 from slicebound.features.pictures import inference
+from slicebound.models.custom import frozen
 from slicebound.models.placement import gathering, moved
 from slicebound.models.randomness import seeded
-from slicebound.records import Array, Settings
+from slicebound.records import Array, Arrays, Settings
 from slicebound.usercode import functions
 
 
@@ -53,6 +54,9 @@ class Custom:
         told = f"{RAN_ON_CPU}, since the encoder fails on the GPU ({cause})."
         warn(told, JobWarning, stacklevel=2)
         return encoded
+
+    def frozen(self) -> Arrays:
+        return frozen.packed(frozen.of_encoder(self.encode))
 
     def _encoded(self, batch: Array | list[str]) -> Array:
         # A copy, since the function may work in place.

@@ -1,14 +1,15 @@
 """What the rest of the program needs to know of an encoder, and how one is applied to rows."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from slicebound import registry
 from slicebound.data.sameness import digest
 from slicebound.errors import InputError
-from slicebound.records import Array, Progress, Selection
+from slicebound.features import probes
+from slicebound.records import Array, Arrays, Progress, Selection
 
 # The most numbers in one batch of arrays, and in all the features of one file.
 BATCH_VALUES = 2**22
@@ -37,6 +38,14 @@ class Encoder(Protocol):
 
     def __call__(self, batch: Array | list[str]) -> Array:
         """Features (rows, ...), of which each row depends on its own input alone."""
+
+
+@runtime_checkable
+class Unpinned(Protocol):
+    """An encoder whose numbers come from code, and not from files that a certificate copies."""
+
+    def frozen(self) -> Arrays:
+        """Those numbers, as `models.custom.frozen.packed` gives them."""
 
 
 def build(
@@ -72,6 +81,12 @@ def features(
     if not columns.size:
         return encoded
     return np.hstack([encoded.reshape(len(encoded), -1), columns], dtype=np.float32)
+
+
+def probed(encoder: Encoder, x: Array | None) -> Array:
+    """The features of the made-up rows x, or else of the made-up texts, one at a time."""
+    rows = list(probes.TEXTS) if x is None else x
+    return np.concatenate([_checked(encoder, rows[at : at + 1], at) for at in range(len(rows))])
 
 
 def _encode(encoder: Encoder, rows: Rows, progress: Progress) -> Array:

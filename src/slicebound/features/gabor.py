@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from slicebound.data.dataset import READING
 from slicebound.errors import InputError
 from slicebound.features.pictures import as_pictures, inference
 from slicebound.records import Array
@@ -31,12 +32,16 @@ PIXELS_AT_ONCE = 2**17
 
 @dataclass(frozen=True)
 class Gabor:
-    """A row has (3·angles + channels)·grid² features of mean 0 and variance 1, and a constant."""
+    """A row has (3·angles + channels)·grid² features of mean 0 and variance 1, and a constant.
+
+    A certificate whose `reading` is 1 has its filters in float32, as they were when it was made.
+    """
 
     device: str = "cpu"
     angles: int = 8
     grid: int = 9
     asymmetry: float = 1.0
+    reading: int = READING
     batch_rows: int = 1024
 
     def __call__(self, batch: Array | list[str]) -> Array:
@@ -57,8 +62,8 @@ class Gabor:
 
     def _maps(self, x: Tensor) -> Tensor:
         """(rows, 3·angles + channels, grid, grid), from (rows, channels, height, width)."""
-        gray = x.mean(dim=1, keepdim=True)
-        fine, coarse = (_moduli(gray, filters(scale, self.angles).to(x)) for scale in (1, 2))
+        moduli = _moduli if self.reading > 1 else _moduli_in_float32
+        fine, coarse = (moduli(x, scale, self.angles) for scale in (1, 2))
         shares = fine / (fine.mean(dim=1, keepdim=True) + FAINT)
         maps = torch.cat([fine.sqrt(), COARSE * coarse.sqrt(), SHARES * shares, BRIGHTNESS * x], 1)
         down, across = (_averages(side, self.grid).to(x) for side in x.shape[2:])
@@ -71,19 +76,34 @@ class Gabor:
         return [*edges, *range(3 * count, 3 * count + channels)]
 
 
-def filters(scale: float, angles: int) -> Tensor:
+def filters(scale: float, angles: int, dtype: torch.dtype = torch.float32) -> Tensor:
     """Complex filters that sum to 0, as (2·angles, 1, side, side): real parts, then imaginary."""
     reach = math.ceil(2.5 * WINDOW * scale)
-    y, x = torch.meshgrid([torch.arange(-reach, reach + 1.0)] * 2, indexing="ij")
+    y, x = torch.meshgrid([torch.arange(-reach, reach + 1, dtype=dtype)] * 2, indexing="ij")
     window = torch.exp(-(x**2 + y**2) / (2 * (WINDOW * scale) ** 2))
     window /= window.sum()
-    angle = torch.arange(angles)[:, None, None] * math.pi / angles
+    angle = torch.arange(angles, dtype=dtype)[:, None, None] * math.pi / angles
     waves = torch.exp(1j * FREQUENCY / scale * (x * angle.cos() + y * angle.sin()))
     bank = window * (waves - (window * waves).sum(dim=(1, 2), keepdim=True))
     return torch.cat([bank.real, bank.imag])[:, None]
 
 
-def _moduli(gray: Tensor, bank: Tensor) -> Tensor:
+def _moduli(x: Tensor, scale: float, angles: int) -> Tensor:
+    """In float64: in a blank region a filter gives only rounding, and the root makes much of that.
+
+    The Fourier transform is as quick there as a convolution is in float32.
+    """
+    bank = torch.complex(*filters(scale, angles, torch.float64)[:, 0].to(x.device).chunk(2))
+    reach = bank.shape[-1] // 2
+    size = [side + reach for side in x.shape[2:]]
+    gray = x.double().mean(dim=1, keepdim=True)
+    spectrum = torch.fft.fft2(gray, size) * torch.fft.fft2(bank, size)
+    waves = torch.fft.ifft2(spectrum)[..., reach:, reach:]
+    return waves.real.square().addcmul_(waves.imag, waves.imag).sqrt_().to(x)
+
+
+def _moduli_in_float32(x: Tensor, scale: float, angles: int) -> Tensor:
+    gray, bank = x.mean(dim=1, keepdim=True), filters(scale, angles).to(x)
     real, imaginary = functional.conv2d(gray, bank, padding="same").chunk(2, dim=1)
     return real.square().addcmul_(imaginary, imaginary).sqrt_()
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from slicebound.records import Array, Points
+from slicebound.records import Array, Arrays, Points
 
 
 class Model(ABC):
@@ -33,6 +33,14 @@ class Model(ABC):
     @abstractmethod
     def outputs(self, weights: Array, points: Points) -> Array:
         """What the members predict, of shape (outputs, members, m)."""
+
+    def certified_outputs(self, weights: Array, x: Array) -> Array:
+        """One member's outputs (m, outputs), computed as a certificate's folder computes them."""
+        return self.outputs(weights[None], Points.of(x, np.zeros(len(x))))[:, 0].T
+
+    def frozen(self) -> Arrays:
+        """Its numbers beside the weights, if another machine might build them otherwise."""
+        return {}
 
     def for_learner(self) -> "Model":
         """The model that a learner trains, which has the same weights."""

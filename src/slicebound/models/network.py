@@ -10,7 +10,7 @@ from torch import nn
 
 from slicebound.kernels.stack.layers import Stack
 from slicebound.kernels.stack.outputs import stack_outputs, suits_stack_kernel
-from slicebound.models import verification
+from slicebound.models import settling, verification
 from slicebound.models.classifier import Classifier
 from slicebound.models.model import Judge
 from slicebound.models.placement import CPU, moved, use_full_precision
@@ -208,11 +208,15 @@ class Network(Classifier):
             for name, value in self.unflatten(weights).items():
                 parameters[name].copy_(value)
 
-    def module(self, weights: Array) -> nn.Module:
+    def module(
+        self, weights: Array, amend: Callable[[nn.Module], None] = lambda module: None
+    ) -> nn.Module:
+        """`amend` may put other frozen numbers in."""
         # Some layers fold their weights together on entering eval mode, so that comes last.
         module = self.fresh()
         module.train()
         self.load(module, torch.tensor(weights, dtype=torch.float32))
+        amend(module)
         module.eval()
         return module
 
@@ -220,6 +224,15 @@ class Network(Classifier):
         """The outputs (m, outputs) of a module from `module`, called as a user would."""
         with torch.no_grad():
             return module(self.inputs(x)).float().numpy()
+
+    def certified_outputs(self, weights: Array, x: Array) -> Array:
+        """In float64, whose rounding is far too fine to carry a row across the margin of a tie."""
+        module = self.module(weights).double()
+        with torch.no_grad():
+            return self._evenly(lambda batch: module(self.inputs(batch).double()).numpy(), x)
+
+    def _evenly(self, outputs: Callable[[Array], Array], x: Array) -> Array:
+        return settling.in_even_batches(outputs, x, settling.batch_rows(self.activations))
 
     def verify(
         self, member_weights: Callable[[int], Array], samples: Points, losses: Array, loss: Judge

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from slicebound.models.model import Judge, Model
-from slicebound.records import Array, Points
+from slicebound.records import Array, Arrays, Points
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,12 @@ class Regressor(Model):
     def outputs(self, weights: Array, points: Points) -> Array:
         outputs = self.network.outputs(weights, points).astype(np.float64)
         return self.units.center + self.units.scale * outputs
+
+    def certified_outputs(self, weights: Array, x: Array) -> Array:
+        return self.units.center + self.units.scale * self.network.certified_outputs(weights, x)
+
+    def frozen(self) -> Arrays:
+        return self.network.frozen()
 
     def training_losses(self, weights: Array, points: Points) -> Array:
         """Half the squared error, in the network's units."""

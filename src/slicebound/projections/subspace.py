@@ -29,3 +29,8 @@ class Subspace:
         with np.errstate(all="ignore"):
             expanded = self.projection.expand(coordinates)
             return expanded if self.offset is None else self.offset + expanded
+
+    def certified_weights(self, coordinates: Array) -> Array:
+        """`weights`, summed in float64 and rounded once, and so the same on every processor."""
+        with np.errstate(all="ignore"):
+            return self.weights(coordinates.astype(np.float64)).astype(coordinates.dtype)

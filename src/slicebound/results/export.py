@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from slicebound.certificates import folder
+from slicebound.certificates import draws, folder
 from slicebound.certificates.conditions import tries
-from slicebound.certificates.experiment import TrainedCertificate
+from slicebound.certificates.experiment import Owner, TrainedCertificate
 from slicebound.certificates.report.edition import files_with_report
 from slicebound.certificates.rule import rule_of
+from slicebound.certificates.versions import installed
 from slicebound.claims.families import Claim
 from slicebound.claims.outcomes import confusion
 from slicebound.config.data import Images
@@ -21,23 +22,30 @@ from slicebound.data.dataset import READING, Layout
 from slicebound.execution import loaded_code, typed_json
 from slicebound.execution.jobs import Job
 from slicebound.execution.recipes import read_spec
-from slicebound.features import encoder_files
+from slicebound.features import encoder_files, probes
 from slicebound.plan.build import Plan
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Arrays, Settings
 from slicebound.stages import aggregate_bounds, train_ensemble
 from slicebound.store import artifact
-from slicebound.store.layout import FACTORS, of_projection, under
+from slicebound.store.layout import CERTIFIED, FACTORS, of_projection, prefixed, under
 from slicebound.tables.bound import Evidence, claims_of
 from slicebound.tables.cell import CellFiles, load_cell
 from slicebound.tables.family import bounds_of, stored_arrays
 
 CODE = "code"
 ENCODER = "encoder"
+# A job may have loaded these, and no number of a certificate depends on them.
+UNRELATED = ("python", "h5py", "llvmlite")
 
 
-def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
-    """The folder for a `certified` row of the experiment `name`, with its `variant` column."""
+def certificate_files(
+    plan: Plan, name: str, row: pd.Series, further: folder.Files | None = None
+) -> folder.Files:
+    """The folder for a `certified` row of the experiment `name`, with its `variant` column.
+
+    `further` files go into it too, and are hashed as the others are.
+    """
     planned = plan.experiments[name].variants[int(row["variant"])]
     cells = [one for one in planned.cells if (one.d, one.n) == (row["d"], row["n"])]
     # A number may lose its last digit on the way through a CSV file.
@@ -46,8 +54,8 @@ def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
     problem = read_spec(train_ensemble.Spec, job.recipe["settings"], job.user_files).problem
     jobs = [plan.jobs[file] for file in plan.behind([planned.tables])]
     trained_on = (plan.jobs[file] for file in plan.behind([job.name]))
-    tables = (_read(plan, one.name) for one in trained_on if one.stage == "dataset")
-    dataset = next(tables, {})
+    sources = {one.stage: one.name for one in reversed([*trained_on])}
+    dataset = _read(plan, sources["dataset"]) if "dataset" in sources else {}
     code = Code(plan, [job, *(one for one in jobs if one.stage == "features")])
     settings = _portable(planned.settings, code)
     encoder, weights = _encoder(settings, jobs)
@@ -57,6 +65,9 @@ def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
     names = [one.decode() for one in dataset.get("class_names", ())]
     levels = None if pd.isna(row["levels"]) else int(row["levels"])
     claims, evidence = _evidence(plan, planned.tables, cell, row["bound"], levels)
+    ensemble = _read(plan, job.name)
+    encoded = under(CERTIFIED, _read(plan, sources["features"])) if "features" in sources else {}
+    hashes, kept = _frozen({"model": under(CERTIFIED, ensemble), "encoder": encoded})
     certificate = TrainedCertificate(
         bound=row["bound"],
         value=claims[0].value,
@@ -85,19 +96,23 @@ def certificate_files(plan: Plan, name: str, row: pd.Series) -> folder.Files:
         layout=typed_json.decode(Layout, facts.get("layout")),
         reading=READING,
         encoder=encoder,
+        frozen=hashes,
+        versions=_versions(plan, [job.name, *sources.values()]),
         experiment=settings,
         project=code.project,
     )
-    ensemble = _read(plan, job.name)
     stored = of_projection(ensemble, 0)
     scaling = {
         key: dataset.get(key, np.array([default]))
         for key, default in (("center", 0.0), ("scale", 1.0))
     }
-    arrays = _model(certificate, stored, planned.size) | scaling
+    arrays = _model(certificate, stored, planned.size) | scaling | kept | _split(ensemble)
+    scored = _read(plan, cell.evaluations[0]) if levels else ensemble
+    run = under(CERTIFIED + (f"quantized_{levels}/" if levels else "trained/"), scored)
+    arrays |= _probes(run) | prefixed("encoder_", _probes(encoded))
     held_out = folder.row_list(ensemble.get("held_out_rows"), dataset.get("places"))
     listed = {folder.HELD_OUT: held_out} if held_out else {}
-    carried: folder.Files = {**code.files, **weights, **listed}
+    carried: folder.Files = {**code.files, **weights, **listed, **(further or {})}
     warnings = [*plan.experiments[name].doubts, *_about_features(plan, jobs)]
     return files_with_report(certificate, arrays, carried, warnings, _paths(jobs))
 
@@ -117,6 +132,41 @@ def _paths(jobs: list[Job]) -> list[Path]:
 
 def _read(plan: Plan, name: str) -> Arrays:
     return artifact.read(plan.store / name)[1]
+
+
+def _versions(plan: Plan, names: list[str]) -> dict[str, str]:
+    """As the jobs had them, which may be long before this. The first job's come first."""
+    versions = {"torch": installed("torch")}
+    for name in reversed(names):
+        versions |= artifact.read_header(plan.store / name).provenance["versions"]
+    return {name: version for name, version in versions.items() if name not in UNRELATED}
+
+
+def _frozen(owners: dict[Owner, Arrays]) -> tuple[dict[Owner, dict[str, str]], Arrays]:
+    """The hashes of the numbers in custom code, and the numbers that were kept."""
+    hashes = {}
+    kept: Arrays = {}
+    for owner, arrays in owners.items():
+        if own := under("frozen/", arrays):
+            hashes[owner] = json.loads(own.pop("hashes").tobytes())
+            kept |= prefixed("frozen/", dict(sorted(own.items())))
+    return hashes, kept
+
+
+def _probes(arrays: Arrays) -> Arrays:
+    return {name: arrays[name] for name in (probes.INPUTS, probes.OUTPUTS) if name in arrays}
+
+
+def _split(ensemble: Arrays) -> Arrays:
+    """A table's rows by their part, and the draws that show whether a machine draws alike."""
+    rows = {
+        "training_rows": of_projection(ensemble, 0).get("sample_rows", [None])[0],
+        "held_out_rows": ensemble.get("held_out_rows"),
+        "reserved_rows": ensemble.get(f"{CERTIFIED}reserved_rows"),
+        "test_rows": ensemble.get("test_rows"),
+    }
+    kept = {name: one.astype(np.int32) for name, one in rows.items() if one is not None}
+    return kept | {draws.WITNESS: draws.witness()}
 
 
 def _evidence(
@@ -159,10 +209,12 @@ def _model(certificate: TrainedCertificate, stored: Arrays, size: int) -> Arrays
     run = {name: array[0] for name, array in stored.items()}
     if grid := certificate.grid:
         centers = grid.rounded(run["weights"])
-        weights = subspace.weights(centers.astype(run["weights"].dtype))
+        weights = subspace.certified_weights(centers.astype(run["weights"].dtype))
     else:
-        weights = subspace.weights(run["weights"]) + run.get("residual", 0)
-    return {"weights": weights} | rule_of(certificate.bound).evidence(certificate, run)
+        weights = subspace.certified_weights(run["weights"]) + run.get("residual", 0)
+    rule = rule_of(certificate.bound)
+    drawn = prefixed(FACTORS, factors) | ({} if offset is None else {"offset": offset})
+    return {"weights": weights} | rule.evidence(certificate, run) | (drawn if rule.price else {})
 
 
 class Code:

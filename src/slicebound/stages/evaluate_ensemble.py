@@ -11,10 +11,11 @@ from slicebound.losses.ramp import Ramp
 from slicebound.models.model import ReluNetwork
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Arrays, Points
+from slicebound.stages import certified_run
 from slicebound.stages.context import Context
 from slicebound.stages.measure import Trial, trials
 from slicebound.stages.problem import Problem, ProblemSpec
-from slicebound.store.layout import concatenated, of_projection, prefixed, stacked
+from slicebound.store.layout import CERTIFIED, concatenated, of_projection, prefixed, stacked
 from slicebound.tables.runs import by_run
 from slicebound.training.quantizer import Grid, Range
 
@@ -37,6 +38,7 @@ def run(spec: Spec, context: Context) -> Arrays:
     grids = [Grid(*grid) for grid in spec.grids]
     numbers, runs = ensemble["projections"].tolist(), ensemble["runs"]
     parts = []
+    certified: Arrays = {}
     for place, number in enumerate(numbers):
         stored = of_projection(ensemble, number)
         subspace, samples = problem.subspace(stored), problem.samples(number, runs, stored)
@@ -47,7 +49,11 @@ def run(spec: Spec, context: Context) -> Arrays:
             chunks.append(evaluation.arrays(grids))
             context.part(place, len(numbers))(min(1, part.stop / len(runs)))
         parts.append(concatenated(chunks))
-    return stacked(parts) | {name: ensemble[name] for name in ("projections", "runs")}
+        for grid in grids if number == runs[0] == 0 else ():
+            centers: Array = grid.rounded(stored["weights"][0]).astype(problem.model.dtype)
+            own = certified_run.measured(problem, subspace.certified_weights(centers), samples[0])
+            certified |= prefixed(f"{CERTIFIED}quantized_{grid.levels}/", own)
+    return stacked(parts) | {name: ensemble[name] for name in ("projections", "runs")} | certified
 
 
 class Evaluation:

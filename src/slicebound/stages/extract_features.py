@@ -1,6 +1,7 @@
 """Pass a stored table through a fixed encoder, and store the result as a table of its own."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from warnings import warn
 
@@ -10,11 +11,12 @@ from slicebound.data import sameness
 from slicebound.data.images.decoding import stored_digest
 from slicebound.data.images.reader import Pictures
 from slicebound.data.text import unpacked
-from slicebound.errors import JobWarning
-from slicebound.features import merging
-from slicebound.features.encoder import Encoder, Rows, build, features
+from slicebound.errors import InputError, JobWarning
+from slicebound.features import merging, probes
+from slicebound.features.encoder import Encoder, Rows, Unpinned, build, features, probed
 from slicebound.records import Array, Arrays, Progress, Selection
 from slicebound.stages.context import Context
+from slicebound.store.layout import CERTIFIED, prefixed
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,21 @@ class Spec:
 
 def run(spec: Spec, context: Context) -> Arrays:
     table = context.read(spec.dataset)
-    return encoded(encoder_for(spec, table, context.device), table, spec.pictures, context.progress)
+    encoder = encoder_for(spec, table, context.device)
+    # First, since an encoder may fill a cache of its own as it runs.
+    certified = prefixed(CERTIFIED, _for_a_certificate(encoder, table, spec.pictures))
+    return encoded(encoder, table, spec.pictures, context.progress) | certified
+
+
+def _for_a_certificate(encoder: Encoder, table: Arrays, pictures: PictureFolders | None) -> Arrays:
+    """A custom encoder's numbers, and any encoder's features for made-up rows, if it takes them."""
+    arrays = prefixed("frozen/", encoder.frozen()) if isinstance(encoder, Unpinned) else {}
+    like = np.empty((0, *pictures.shape)) if pictures else table["x"]
+    x = probes.like(like) if unpacked("text", table) is None else None
+    with suppress(InputError):
+        arrays[probes.OUTPUTS] = probed(encoder, x)
+        arrays |= {} if x is None else {probes.INPUTS: x}
+    return arrays
 
 
 def encoder_for(spec: Spec, table: Arrays, device: str = "cpu") -> Encoder:

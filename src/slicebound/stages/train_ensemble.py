@@ -7,11 +7,22 @@ import numpy as np
 
 from slicebound import registry, seeding
 from slicebound.data.source import PARTS
-from slicebound.records import Array, Arrays, Selection, Settings, diverged
+from slicebound.projections.subspace import Subspace
+from slicebound.records import Array, Arrays, Points, Selection, Settings, diverged
+from slicebound.sampling.whole import WholeTable
+from slicebound.stages import certified_run
 from slicebound.stages.context import Context
 from slicebound.stages.measure import trials
 from slicebound.stages.problem import Problem, ProblemSpec
-from slicebound.store.layout import EXTRAS, FACTORS, concatenated, of_projection, prefixed, stacked
+from slicebound.store.layout import (
+    CERTIFIED,
+    EXTRAS,
+    FACTORS,
+    concatenated,
+    of_projection,
+    prefixed,
+    stacked,
+)
 from slicebound.training.learner import Learner
 from slicebound.training.task import Task, Trained
 
@@ -42,7 +53,7 @@ def run(spec: Spec, context: Context) -> Arrays:
     learner: Learner = registry.build("learner", Selection(spec.trainer, spec.train))
     numbers, runs, model = np.arange(*spec.projections), np.arange(*spec.runs), problem.model
     read = lru_cache(maxsize=1)(context.read)
-    parts = []
+    parts, certified = [], {}
     for place, number in enumerate(numbers.tolist()):
         factors = of_projection(read(spec.projection_files[place]), number)
         stored: Arrays = {
@@ -65,7 +76,18 @@ def run(spec: Spec, context: Context) -> Arrays:
         parts.append(
             stored | _scored(problem, number, runs, replace(task, samples=samples), trained)
         )
-    return stacked(parts) | {"projections": numbers, "runs": runs} | _facts(problem)
+        if number == runs[0] == 0:
+            certified = _certified(problem, task.subspace, trained, samples[0])
+    return stacked(parts) | {"projections": numbers, "runs": runs} | _facts(problem) | certified
+
+
+def _certified(problem: Problem, subspace: Subspace, trained: Trained, sample: Points) -> Arrays:
+    weights = subspace.certified_weights(trained.coordinates[0])
+    weights = weights if trained.residual is None else weights + trained.residual[0]
+    arrays = prefixed("trained/", certified_run.measured(problem, weights, sample))
+    if isinstance(source := problem.source(0), WholeTable) and len(source.rows.reserved):
+        arrays["reserved_rows"] = source.rows.reserved
+    return prefixed(CERTIFIED, arrays | prefixed("frozen/", problem.model.frozen()))
 
 
 def _scored(problem: Problem, projection: int, runs: Array, task: Task, trained: Trained) -> Arrays:

@@ -12,6 +12,8 @@ from slicebound.records import Arrays
 
 FACTORS = "projection/"
 EXTRAS = "learner/"
+# Only the files that hold the first run of projection 0 have these, which are facts too.
+CERTIFIED = "certified/"
 NUMBERS = ("projections", "runs")
 FACTS: tuple[str, ...] = (
     "constant_risk",
@@ -28,7 +30,7 @@ FACTS += ("test_rows", "test_targets", "test_originals")
 def of_projection(ensemble: Arrays, projection: int) -> Arrays:
     """One projection's part of an ensemble or projection file."""
     place = ensemble["projections"].tolist().index(projection)
-    return {name: array[place] for name, array in ensemble.items() if name not in NUMBERS + FACTS}
+    return {name: array[place] for name, array in _without_facts(ensemble).items()}
 
 
 def join_shards(shards: Sequence[Arrays], projection: int) -> Arrays:
@@ -40,8 +42,7 @@ def join_files(files: Iterable[Arrays]) -> Arrays:
     """Arrays (projection, run, ...) over all the blocks and shards of a cell."""
     blocks: dict[int, list[Arrays]] = {}
     for file in files:
-        arrays = {name: array for name, array in file.items() if name not in NUMBERS + FACTS}
-        blocks.setdefault(int(file["projections"][0]), []).append(arrays)
+        blocks.setdefault(int(file["projections"][0]), []).append(_without_facts(file))
     return concatenated([_along_runs(shards, axis=1) for shards in blocks.values()])
 
 
@@ -66,6 +67,11 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
         for name, array in arrays.items()
         if name.startswith(prefix)
     }
+
+
+def _without_facts(file: Arrays) -> Arrays:
+    names = (name for name in file if name not in NUMBERS + FACTS)
+    return {name: file[name] for name in names if not name.startswith(CERTIFIED)}
 
 
 def _along_runs(shards: Sequence[Arrays], axis: int) -> Arrays:

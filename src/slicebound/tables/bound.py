@@ -83,16 +83,16 @@ def on_training_rows(
     assert terms is not None
     return Evidence(
         Counted("train", cell.n, cell.constant_risk),
-        summed(predictor, cell.measured(predictor, "train_risk"), cell.n),
+        summed(predictor, cell.of_certified_run(predictor, "train_risk"), cell.n),
         lambda errors, n: formula(errors / n, nats, n, terms.delta, terms.options),
         nats,
         fewest,
     )
 
 
-def summed(predictor: Predictor, risks: Array, size: float) -> float:
-    """The certified run's total loss, from the mean losses (projection, run) on `size` rows."""
-    total = min(float(risks[0, 0]), 1) * size
+def summed(predictor: Predictor, risk: Array, size: float) -> float:
+    """The certified run's total loss, from its mean loss on `size` rows."""
+    total = min(float(risk), 1) * size
     return round(total) if loss_named(predictor.loss).counts_errors else total
 
 
@@ -206,7 +206,7 @@ def _recount(cell: Cell, bound: Bound) -> Recount | None:
     size, copies = int(rows.size), cell.copies[rows.part].count
     if not copies:
         return Recount(size, evidence.errors, value, 0, evidence.errors, value)
-    errors = float(cell.measured(bound.predictor, "other_losses")[0, 0, PARTS.index(rows.part)])
+    errors = float(cell.of_certified_run(bound.predictor, "other_losses")[PARTS.index(rows.part)])
     other = other_value(evidence.formula, errors, size - copies, evidence.fewest)
     return Recount(size, evidence.errors, value, copies, errors, other)
 
@@ -218,7 +218,7 @@ def _evidence_columns(cell: Cell, bound: Bound) -> Row:
         "counted": int(bound.evidence.rows.size),
         "errors": bound.evidence.errors,
         "nats": bound.evidence.nats,
-        "own_train_risk": cell.measured(bound.predictor, "train_risk")[0, 0],
+        "own_train_risk": float(cell.of_certified_run(bound.predictor, "train_risk")),
         "vacuous_from": bound.evidence.rows.constant_risk,
     }
 

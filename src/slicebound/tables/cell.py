@@ -8,7 +8,7 @@ from slicebound.bounds.population import held_out_factor, held_out_risk, whole_t
 from slicebound.data.repeats import MOST_REPEATED, Copies
 from slicebound.data.source import PARTS
 from slicebound.records import Array, Arrays
-from slicebound.store.layout import NUMBERS, concatenated, join_files, prefixed
+from slicebound.store.layout import CERTIFIED, NUMBERS, concatenated, join_files, prefixed, under
 from slicebound.tables.runs import by_run
 from slicebound.tables.study import Study, loss_named
 from slicebound.tables.unseen import Unseen
@@ -67,6 +67,7 @@ class Cell:
         copies: those in each of the `PARTS`, which matter only when the table is the sample.
         held_out, test_set: the rows that training never saw, when the table is the sample.
         unseen: what is known of each of those rows, by part.
+        certified: what was measured of the first run alone, by predictor and quantity.
     """
 
     study: Study
@@ -83,6 +84,7 @@ class Cell:
     held_out: Counted | None = None
     test_set: Counted | None = None
     unseen: dict[str, Unseen] = field(default_factory=dict)
+    certified: Arrays = field(default_factory=dict)
 
     @property
     def projections(self) -> int:
@@ -118,6 +120,11 @@ class Cell:
     def measured(self, predictor: Predictor, quantity: str) -> Array:
         return self.runs[f"{predictor.group}/{predictor.loss}/{quantity}"]
 
+    def of_certified_run(self, predictor: Predictor, quantity: str) -> Array:
+        """A classifier's ties are settled there, as they are in the certificate's folder."""
+        own = self.measured(predictor, quantity)[0, 0]
+        return self.certified.get(f"{predictor.group}/{quantity}", own).reshape(own.shape)
+
     def over_population(self, train: Array, test: Array) -> Array:
         """A mean over μ. A random split's test mean leaves out the training rows."""
         rows, untested = self.study.rows, self.study.sampling.untested_rows(self.n)
@@ -140,13 +147,17 @@ def load_cell(
     study: Study, files: CellFiles, read: Callable[[str], Arrays], wanted: tuple[str, ...] = ()
 ) -> Cell:
     """`wanted` are the beginnings of the names of the arrays to keep in `stored`."""
-    measured, stored = [], []
+    measured, stored, evaluations = [], [], []
+    certified: Arrays = {}
     for name in files.ensembles:
         ensemble = read(name)
         losses = prefixed(f"trained/{study.loss}/", by_run(ensemble, paired=study.bounded))
         measured.append(losses | {key: ensemble[key] for key in (*NUMBERS, "diverged")})
         stored.append({key: ensemble[key] for key in ensemble if key.startswith(NUMBERS + wanted)})
-    evaluations = (_without_symbols(read(name)) for name in files.evaluations)
+        certified |= prefixed("trained/", under(f"{CERTIFIED}trained/", ensemble))
+    for name in files.evaluations:
+        evaluations.append(_without_symbols(read(name)))
+        certified |= under(CERTIFIED, evaluations[-1])
     return Cell(
         study,
         files.d,
@@ -159,6 +170,7 @@ def load_cell(
             label: concatenated([read(name) for name in names])
             for label, names in sorted(files.estimates.items())
         },
+        certified=certified,
         unseen=_unseen(study, ensemble, read),
         **_facts(ensemble),
     )

@@ -32,7 +32,7 @@ def _certified(cell: Cell, name: str, predictor: Predictor, rows: Counted) -> Bo
         delta, options = terms.delta * terms.shares, terms.holdout_options * terms.shares
         return claims_about(outcomes, delta, options, per_class=terms.target is not None)
 
-    outcomes = unseen.outcomes(cell.measured(predictor, f"{rows.part}_scored")[0, 0])
+    outcomes = unseen.outcomes(cell.of_certified_run(predictor, f"{rows.part}_scored"))
     claims = about(outcomes)
     evidence = Evidence(
         rows,

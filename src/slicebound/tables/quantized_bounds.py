@@ -46,10 +46,10 @@ def quantized_bounds(cell: Cell) -> Iterator[Bound]:
                 distortion=distortion.mean(),
                 levels=levels,
             )
-        if terms := cell.study.certificate:
-            value = occam(train[0, 0], lengths[0, 0], cell.n, terms.delta, terms.options)
+        if cell.study.certificate:
             evidence = on_training_rows(cell, predictor, lengths[0, 0], occam)
-            yield certified("occam", predictor, cell.test_risk_bound(train[0, 0], value), evidence)
+            own, value = evidence.errors / cell.n, evidence.formula(evidence.errors, cell.n)
+            yield certified("occam", predictor, cell.test_risk_bound(own, value), evidence)
 
 
 FAMILY = Family(quantized_bounds, lambda study: study.bounded and bool(study.levels))

@@ -70,8 +70,9 @@ def certify(options: Namespace) -> str:
                 config = config_for(task)
             path = Path(temporary, CONFIG)
             path.write_text(HEADING + as_yaml(config), encoding="utf-8")
-            choice = choose(config, lambda plan: _compute(plan, path, here, is_kept))
-        kept = output.write(out, {**choice.files, CONFIG: path.read_bytes()})
+            further = {CONFIG: path.read_bytes()}
+            choice = choose(config, lambda plan: _compute(plan, path, here, is_kept), further)
+        kept = output.write(out, choice.files)
     return _closing(choice, options, kept)
 
 
@@ -86,7 +87,7 @@ def config_for(task: candidates.Task) -> Settings:
     )
 
 
-def choose(config: Settings, execute: Executor) -> Choice:
+def choose(config: Settings, execute: Executor, further: folder.Files | None = None) -> Choice:
     """The lowest certificate. A flagged one is still returned, to be reported as it is."""
     with errors_in_flags():
         plan = build_plan(validate(config))
@@ -101,7 +102,8 @@ def choose(config: Settings, execute: Executor) -> Choice:
     headers = (artifact.read_header(plan.store / file) for file in plan.behind([chosen.tables]))
     stored = sorted(note for header in headers for note in header.provenance["warnings"])
     warnings = [*dict.fromkeys([*chosen.warnings, *stored])]
-    return Choice(name, rows[name], certificate_files(plan, name, rows[name]), plan, warnings)
+    made = certificate_files(plan, name, rows[name], further)
+    return Choice(name, rows[name], made, plan, warnings)
 
 
 def _compute(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> None:

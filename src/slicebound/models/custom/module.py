@@ -2,20 +2,20 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from torch import nn
 
 from slicebound.errors import InputError
 from slicebound.kernels.stack.layers import Stack
-from slicebound.models.custom import preparation, state
+from slicebound.models.custom import frozen, preparation, state
 from slicebound.models.custom.user_network import UserNetwork, failing
 from slicebound.models.network import stand_in, trainable
 from slicebound.models.placement import CPU, moved
 from slicebound.models.randomness import seeded, seeded_torch
 from slicebound.models.recognition import recognize
-from slicebound.records import Settings
+from slicebound.records import Array, Arrays, Settings
 from slicebound.usercode import functions
 
 STAND_IN_ROWS = 6
@@ -62,6 +62,16 @@ class CustomNetwork(UserNetwork):
                 return self._initialized()
             torch.set_rng_state(self._original_stream)
             return self._prepared(self._copy(self.original))
+
+    def frozen(self) -> Arrays:
+        module = self.fresh()
+        module.train()
+        return frozen.packed(frozen.of_model(module))
+
+    def certified_outputs(self, weights: Array, x: Array) -> Array:
+        """In the module's own precision, since its code may work in no other."""
+        with self.running():
+            return self._evenly(partial(self.plain, self.module(weights)), x).astype(float)
 
     @cached_property
     def stack(self) -> Stack | None:

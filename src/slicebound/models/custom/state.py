@@ -20,15 +20,19 @@ def snapshot(module: nn.Module) -> Snapshot:
     """Trainable parameters are left out, since they are the weights."""
     found = {}
     for prefix, layer in module.named_modules():
-        attributes = {key: value for key, value in vars(layer).items() if key not in _BOOKKEEPING}
-        shared = {key: value for key, value in vars(type(layer)).items() if key[:2] != "__"}
         tensors = dict(layer.named_parameters(recurse=False)) | dict(layer.named_buffers("", False))
-        for key, value in (shared | attributes | tensors).items():
+        for key, value in (attributes(layer) | tensors).items():
             digest = hashlib.blake2b(digest_size=8)
             for piece in _content(value, _DEEPEST):
                 digest.update(piece)
             found[f"{prefix}.{key}".removeprefix(".")] = digest.hexdigest()
     return found
+
+
+def attributes(layer: nn.Module) -> dict[str, object]:
+    """Its own and its class's, beyond those of any module."""
+    shared = {key: value for key, value in vars(type(layer)).items() if key[:2] != "__"}
+    return shared | {key: value for key, value in vars(layer).items() if key not in _BOOKKEEPING}
 
 
 def differences(first: Snapshot, second: Snapshot) -> list[str]:

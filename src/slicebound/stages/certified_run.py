@@ -1,0 +1,42 @@
+"""What a certificate needs of its one run, the first of projection 0, beyond any other run.
+
+Every experiment stores this, so that asking for a certificate later trains nothing.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+
+from slicebound.claims.outcomes import predicted_classes, wrong
+from slicebound.data.source import PARTS
+from slicebound.errors import InputError
+from slicebound.features import probes
+from slicebound.models.settling import settled
+from slicebound.records import Array, Arrays, Points
+from slicebound.stages.problem import Problem
+
+
+def measured(problem: Problem, weights: Array, sample: Points) -> Arrays:
+    """For weights (D,), by the rule of the certificate's folder. See `Trial` for the names.
+
+    `probe_outputs` are the outputs for the made-up `probe_inputs`, if the model takes those.
+    """
+    if not np.isfinite(weights).all():
+        return {}
+    model, source, arrays = problem.model, problem.source(0), {}
+    with suppress(InputError):
+        x = probes.like(sample[:1].x)
+        arrays = {probes.OUTPUTS: model.certified_outputs(weights, x), probes.INPUTS: x}
+    if not problem.loss.counts_errors:
+        return arrays
+    others = np.zeros(len(PARTS))
+    for part, points in {"train": sample, **source.unseen_parts}.items():
+        classes = predicted_classes(settled(model.certified_outputs(weights, points.x)).T)
+        losses = wrong(points.y, classes)
+        if part == "train":
+            arrays["train_risk"] = losses.mean(keepdims=True)
+        else:
+            arrays[f"{part}_scored"] = classes
+        if (originals := source.originals(part)) is not None:
+            others[PARTS.index(part)] = losses[originals].sum()
+    return arrays | {"other_losses": others}
