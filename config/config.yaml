@@ -5,17 +5,8 @@ device: auto
 store: store
 
 experiments:
-  # Networks drawn from a learned Gaussian, for which the paper's bound is valid.
-  posterior:
-    data: {name: iris, standardize: true}
-    model: {name: mlp, hidden: [16, 16]}
-    d: [10, 20]
-    n: 100
-    num_projections: 4
-    runs_per_projection: 200
-    train: {posterior: {}}
-
-  # The paper's 4-100-100-3 network, with MINE beside the default estimator.
+  # The paper's 4-100-100-3 network, trained in the ordinary way. The code length of its predictions
+  # gives a valid bound, and the default estimator and MINE give estimates.
   iris:
     data: {name: iris}
     model: {name: mlp, hidden: [100, 100]}
@@ -25,6 +16,18 @@ experiments:
     runs_per_projection: 200
     train: {epochs: 200, batch_size: 64, learning_rate: 0.1}
     estimators: [crossfit, {name: mine, indices: 4}]
+    figures:
+      risk_bound_vs_d: {kind: risk_bound_vs_d, estimators: crossfit}
+
+  # Networks drawn from a learned Gaussian, for which the paper's bound is valid.
+  posterior:
+    data: {name: iris, standardize: true}
+    model: {name: mlp, hidden: [16, 16]}
+    d: [10, 20]
+    n: 100
+    num_projections: 4
+    runs_per_projection: 200
+    train: {posterior: {}}
 
   # Here the information is known, so an estimator can be held against the truth.
   gaussian:

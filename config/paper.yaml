@@ -45,3 +45,5 @@ experiments:
     estimators: [{name: mine, indices: all}, crossfit]
     figures:
       figure3_iris: {kind: bound_and_accuracy}
+      # Ours: the valid bound on the test error, beside the estimate.
+      figure3_iris_risk: {kind: risk_bound_vs_d, estimators: crossfit}

@@ -106,6 +106,8 @@ PARTS: dict[str, dict[str, str]] = {
         "regression": "slicebound.tables.regression_bounds",
         "supersample": "slicebound.tables.supersample_bounds",
         "fixed_pairs": "slicebound.tables.fixed_pair_bounds",
+        "predictions": "slicebound.tables.prediction_bounds",
+        "surrogate": "slicebound.tables.surrogate_bounds",
         "quantized": "slicebound.tables.quantized_bounds",
         "pac_bayes": "slicebound.tables.pac_bayes_bounds",
         "holdout": "slicebound.tables.holdout_bounds",

@@ -51,7 +51,7 @@ def compute_cells(plan, wanted):
         for variant in plan.experiments["e"].variants
         for cell in variant.cells
         if wanted(variant, cell)
-        for name in partial.files_of(cell)
+        for name in cell.names
     ]
     for name, job in plan.jobs.items():
         if name in plan.behind(files):

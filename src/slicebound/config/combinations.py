@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from slicebound import registry
 from slicebound.config.data import Finite
+from slicebound.config.estimators import Variational
 from slicebound.config.features import CustomFeatures, Transformers
 from slicebound.config.learner import Train
 from slicebound.config.schema import Experiment
@@ -20,7 +21,15 @@ NEEDS_UNSEEN_ROWS = (
 
 def problems(experiment: Experiment, offered: int) -> Problems:
     """`offered` counts the certificates of one kind in the experiment's whole sweep."""
-    for check in (_features, _model, _regression, _sampling, _estimators, _quantization):
+    for check in (
+        _features,
+        _model,
+        _regression,
+        _sampling,
+        _estimators,
+        _surrogate,
+        _quantization,
+    ):
         yield from check(experiment)
     yield from _certificate(experiment, offered)
 
@@ -129,6 +138,29 @@ def _estimators(experiment: Experiment) -> Problems:
                 f"{estimator.column} needs at least {estimator.min_runs()} runs, not "
                 f"{experiment.runs_per_projection}; raise it, or set estimators: []",
             )
+
+
+def _surrogate(experiment: Experiment) -> Problems:
+    if (asked := experiment.surrogate) is None:
+        return
+    fewest = Variational(name="variational").min_runs()
+    if not registry.load("loss", experiment.data.loss.name).build.counts_errors:
+        yield "surrogate", "compares predicted classes, and this data has none; remove it"
+    elif experiment.sampling.trains_once:
+        yield (
+            "surrogate",
+            "bounds an average over many training sets, and sampling: all has one; remove it, or "
+            "use sampling: iid",
+        )
+    elif experiment.runs_per_projection < fewest:
+        yield (
+            "runs_per_projection",
+            f"surrogate needs at least {fewest} runs, not {experiment.runs_per_projection}; "
+            "raise it",
+        )
+    elif not experiment.surrogate_models:
+        fix = "same needs a network, and linear needs inputs that are not tokens"
+        yield "surrogate.models", f"{asked.models[0]} does not suit this model; {fix}"
 
 
 def _quantization(experiment: Experiment) -> Problems:

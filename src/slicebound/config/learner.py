@@ -321,6 +321,30 @@ class Train(Section):
         return self
 
 
+class Surrogate(Section):
+    """Bound an ordinary classifier through a drawn one. The posterior learner is trained on the
+    same samples, and the bound is its own, plus the share of inputs on which the two disagree."""
+
+    models: Annotated[Several[Literal["same", "linear"]], Field(min_length=1)] = ["same", "linear"]
+    """The surrogates to train, of which the row takes the one with the lower bound. `same` is the
+    experiment's network, with the same Θ. `linear` is a linear classifier on the same inputs."""
+    covariance: Literal["full", "diagonal"] = "full"
+    """As in `train.posterior`."""
+    prior_scale: Positive | None = None
+    """As in `train.posterior`. For `linear` the default gives logits a spread of about 2, if the
+    inputs are standardized."""
+    kl_weight: Positive | None = None
+    """As in `train.posterior`. For `linear` it is 0.5 by default."""
+    epochs: Count = 400
+    """The surrogate's passes over the sample."""
+
+    def learner(self, defaults: dict[str, float]) -> Selection:
+        """`defaults` are for the posterior's settings that were not given."""
+        given = self.model_dump(exclude={"models", "epochs"}, exclude_none=True)
+        train = {"posterior": defaults | given, "epochs": self.epochs}
+        return Train.model_validate(train).learner(None)
+
+
 class Quantize(Section):
     """Round w′ to a uniform grid after training."""
 

@@ -22,7 +22,15 @@ from slicebound.config.fields import (
     or_word,
 )
 from slicebound.config.figures import Figure, SharedFigure, Style
-from slicebound.config.learner import Certificate, Mlp, Model, Projection, Quantize, Train
+from slicebound.config.learner import (
+    Certificate,
+    Mlp,
+    Model,
+    Projection,
+    Quantize,
+    Surrogate,
+    Train,
+)
 from slicebound.config.sampling import SAMPLINGS, SamplingRules
 
 
@@ -54,6 +62,9 @@ class Experiment(Section):
     estimators: Several[Estimator] = [Crossfit(name="crossfit")]
     """Names, or `{name: ..., setting: ...}`. May be empty, as it is under `sampling: all`. Under
     `train.posterior` or `model.noise` the default is `[variational, crossfit]`."""
+    surrogate: Surrogate | None = None
+    """Ask for the row `surrogate`, a valid bound on a classifier's test error that does not grow
+    with the table. `{}` takes the defaults."""
     quantize: Quantize | None = None
     """Also score the networks after rounding them."""
     certificate: Certificate | None = None
@@ -128,6 +139,14 @@ class Experiment(Section):
     def draws_weights(self) -> bool:
         """Whether the learner ends by drawing w′ from a Gaussian that it stores."""
         return bool(self.model.added_noise or self.train.posterior)
+
+    @property
+    def surrogate_models(self) -> list[str]:
+        """Those of `surrogate.models` that suit the model and the inputs."""
+        are_numbers = not self.data.traits.tokens or self.features is not None
+        suits = {"same": self.model.is_network, "linear": are_numbers}
+        asked = self.surrogate.models if self.surrogate else []
+        return [name for name, suited in suits.items() if suited and name in asked]
 
     @property
     def in_principal_axes(self) -> bool:

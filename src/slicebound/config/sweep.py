@@ -21,7 +21,7 @@ MOST_COMBINATIONS = 1000
 CAPTURED = "captured"
 CAPTURED_CODE = re.compile(rf"{CAPTURED}/[0-9a-f]{{24}}\.py:")
 CUSTOM_KEYS = ("name", "factory", "arguments", "files")
-SECTIONS = ("data", "features", "model", "projection", "train", "quantize")
+SECTIONS = ("data", "features", "model", "projection", "train", "surrogate", "quantize")
 SWEEPABLE = (*SECTIONS, "num_projections", "runs_per_projection", "ramp_margin")
 # A word in place of one of these sections stands for this key of it.
 SHORTHANDS = {"data": "name", "features": "name", "model": "name", "projection": "kind"}

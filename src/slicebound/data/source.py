@@ -65,6 +65,13 @@ class Source(ABC):
         """Points (m,) and weights (runs, m) that give each run's test risk exactly."""
         return None
 
+    def candidates(self, samples: Points) -> tuple[Points, Array] | None:
+        """Every point (N,) that a sample could hold, and the samples' places (runs, n) in that.
+
+        The order is fixed before sampling. It is None if there is no such list.
+        """
+        return None if self.population is None else (self.population, samples.rows)
+
     def unseen_rows(self, samples: Points) -> Array | None:
         """Which rows (runs, N) each run did not draw, if its test risk counts the others too."""
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from slicebound.config.estimators import Common
+from slicebound.config.estimators import Common, Variational
 from slicebound.config.schema import Config, Experiment
 from slicebound.plan import costs, forecast, gpu_costs
 from slicebound.plan.builder import Builder
@@ -11,18 +11,24 @@ from slicebound.plan.judging import Judging
 from slicebound.plan.parts import Part
 from slicebound.records import Selection
 from slicebound.stages import estimate_mi, evaluate_ensemble, sample_projection, train_ensemble
+from slicebound.stages.disagreement import Surrogate
 from slicebound.stages.problem import ProblemSpec
-from slicebound.tables.cell import CellFiles
+from slicebound.tables.cell import CellFiles, SurrogateFiles
 
 Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class PlannedCell:
+    """`offset` says whether there is a w0. A surrogate has the samples of the d `seeded_as`."""
+
     shape: costs.Shape
     penalty: float | None
     learner: Part
     judging: Judging
+    model: Part
+    offset: bool
+    seeded_as: int | None = None
 
 
 def training_block(shape: costs.Shape, experiment: Experiment) -> int:
@@ -37,45 +43,83 @@ class CellPlanner:
     """`config` is narrowed to the one combination that the cell belongs to."""
 
     def __init__(
-        self,
-        builder: Builder,
-        config: Config,
-        title: str,
-        cell: PlannedCell,
-        source: Part,
-        model: Part,
+        self, builder: Builder, config: Config, title: str, cell: PlannedCell, source: Part
     ) -> None:
-        self.add, self.config, self.title = builder.add, config, title
+        self.builder, self.add, self.config, self.title = builder, builder.add, config, title
         self.shape, self.penalty, self.learner = cell.shape, cell.penalty, cell.learner
         (self.experiment,) = config.experiments.values()
+        self.offset, model = cell.offset, cell.model
+        self.shards = list(spans(0, self.experiment.runs_per_projection, costs.SHARD_RUNS))
+        self.trained: dict[Span, list[str]] = {}
         shape, loss, units = cell.shape, cell.judging.loss, cell.judging.units
         chosen = source.selection, model.selection, shape.kind
-        self.problem = ProblemSpec(config.seed, *chosen, shape.d, shape.n, loss, units)
+        self.problem = ProblemSpec(
+            config.seed, *chosen, shape.d, shape.n, loss, units, cell.seeded_as
+        )
         self.projection = Part("projection", Selection(shape.kind))
         sampling = Part("sampling", Selection(self.problem.sampling))
         self.parts = [source, model, self.projection, Part("loss", loss), sampling]
         self.datasets = [self.problem.dataset] if self.problem.dataset else []
 
-    def plan(self, estimators: Sequence[Part]) -> CellFiles:
+    def plan(self, estimators: Sequence[Part], surrogates: Sequence["CellPlanner"]) -> CellFiles:
         """Add the cell's jobs, and return the names of their artifacts."""
         experiment, shape = self.experiment, self.shape
         ensembles, evaluations = [], []
         estimates: dict[str, list[str]] = {one.column: [] for one in experiment.estimators}
-        for block in spans(0, experiment.num_projections, training_block(shape, experiment)):
-            shards = list(spans(0, experiment.runs_per_projection, costs.SHARD_RUNS))
-            files = [self._train(block, runs) for runs in shards]
+        for block, files in self._train_all():
             ensembles += files
             if experiment.grids or shape.learner.leaves_subspace:
                 evaluations += [
                     self._evaluate(block, runs, file)
-                    for runs, file in zip(shards, files, strict=True)
+                    for runs, file in zip(self.shards, files, strict=True)
                 ]
             for section, estimator in zip(experiment.estimators, estimators, strict=True):
                 used = (block[0], min(block[1], section.num_projections or block[1]))
                 estimates[section.column] += self._estimate(used, files, estimator, section)
-        return CellFiles(
-            shape.d, shape.n, self.penalty, shape.kind, ensembles, evaluations, estimates
-        )
+        files_of_others = [self._surrogate(other) for other in surrogates]
+        key = shape.d, shape.n, self.penalty, shape.kind
+        return CellFiles(*key, ensembles, evaluations, estimates, files_of_others)
+
+    def _train_all(self) -> Iterator[tuple[Span, list[str]]]:
+        """Each block of projections, with a file for each shard of its runs."""
+        size = training_block(self.shape, self.experiment)
+        for block in spans(0, self.experiment.num_projections, size):
+            self.trained[block] = [self._train(block, runs) for runs in self.shards]
+            yield block, self.trained[block]
+
+    def _surrogate(self, other: "CellPlanner") -> SurrogateFiles:
+        """Its training reads nothing of this cell's, so either can change without the other."""
+        found, asked = SurrogateFiles([], [], []), Variational(name="variational")
+        estimator = Part("estimator", Selection(asked.name))
+        for block, files in other._train_all():
+            found.ensembles.extend(files)
+            found.estimates.extend(other._estimate(block, files, estimator, asked))
+            for own_block, own_files in self.trained.items():
+                shared = max(block[0], own_block[0]), min(block[1], own_block[1])
+                if shared[0] < shared[1]:
+                    found.comparisons.extend(
+                        self._compare(runs, own, other, Surrogate(other.problem, its, shared))
+                        for runs, own, its in zip(self.shards, own_files, files, strict=True)
+                    )
+        return found
+
+    def _compare(self, runs: Span, ensemble: str, other: "CellPlanner", drawn: Surrogate) -> str:
+        block, count = drawn.projections, runs[1] - runs[0]
+        cost = costs.comparison(self.shape, other.shape, count)
+        needs = cost.needs(block[1] - block[0])
+        held = sum(self.builder.jobs[name].stored_mb for name in (ensemble, drawn.ensemble))
+        return self.add(
+            "evaluation",
+            evaluate_ensemble.Spec(self.problem, ensemble, [], 0, drawn),
+            [*self.datasets, ensemble, drawn.ensemble],
+            [*self.parts, *other.parts],
+            title=f"{other._title(block)} disagreement",
+            device=self.config.device
+            if needs["seconds"] > gpu_costs.WORTH_A_GPU_SECONDS
+            else "cpu",
+            expected_seconds=forecast.evaluation(self.shape, count, block[1] - block[0], 0),
+            **needs | {"memory_mb": needs["memory_mb"] + 2 * held},
+        ).name
 
     def _projection_file(self, number: int) -> str:
         sizes = (self.shape.kind, self.shape.model.size, self.shape.d)
@@ -97,7 +141,7 @@ class CellPlanner:
             projections=block,
             projection_files=files,
             runs=runs,
-            offset=self.experiment.projection.offset,
+            offset=self.offset,
             trainer=self.learner.selection.name,
             train=self.learner.selection.options,
             threads=self.experiment.train.threads,

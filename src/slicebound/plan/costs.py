@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from slicebound.config.work import FLOPS, MB, TORCH_MB, Work, Workload
 from slicebound.plan.facts import DataFacts, FeatureFacts, ModelFacts
+from slicebound.sampling.listing import POINT_BYTES
 from slicebound.training.learner import Effort, Learner, Sizes
 
 SHARD_RUNS = 500
@@ -50,6 +51,7 @@ class Shape:
     """The sizes of one cell, and what trains in it. `kind` is that of Θ.
 
     `kernels` is the config's key. It is for forecasts alone, since it must change no digest.
+    `listed` counts the points whose predicted class each run stores.
     """
 
     data: DataFacts
@@ -59,6 +61,7 @@ class Shape:
     n: int
     learner: Learner
     kernels: bool = True
+    listed: int = 0
 
     @property
     def point_seconds(self) -> float:
@@ -113,12 +116,12 @@ def training(shape: Shape, runs: int) -> Cost:
     size, entries = shape.model.size, theta_entries(shape.kind, shape.model.size, shape.d)
     effort = effort_of(shape)
     step = STEP_SECONDS + LONE_STEP_SECONDS * shape.model.one_at_a_time
-    passes = effort.passes + 2 * shape.n + (shape.data.rows or 0)
+    passes = effort.passes + 2 * shape.n + (shape.data.rows or 0) + shape.listed
     seconds = 2e-4 + effort.steps * step + effort.operations / FLOPS + passes * shape.point_seconds
     working = (
         shape.loaded_mb + 3 * shape.samples_mb(runs) + (24 * entries + effort.working_bytes) / MB
     )
-    each = 8 * shape.d + 16 * shape.n + effort.stored_bytes
+    each = 8 * shape.d + 16 * shape.n + POINT_BYTES * shape.listed + effort.stored_bytes
     return Cost(runs * seconds, (runs * each + 8 * entries + 4 * size) / MB, working, runs * passes)
 
 
@@ -127,6 +130,13 @@ def evaluation(shape: Shape, runs: int, grids: int) -> Cost:
     points = 2 * shape.n + (shape.data.rows or 1024)
     each = (grids + 4) * (points * shape.point_seconds + shape.model.size * 2e-7)
     return Cost(runs * each, trained.stored_mb, trained.working_mb, runs * (grids + 4) * points)
+
+
+def comparison(shape: Shape, surrogate: Shape, runs: int) -> Cost:
+    """Of a network's predictions with its surrogate's. The caller adds their files' memory."""
+    first, second = (evaluation(one, runs, 0) for one in (shape, surrogate))
+    working = max(first.working_mb, second.working_mb) + 100
+    return Cost((first.seconds + second.seconds) / 2, 16 * runs / MB, working)
 
 
 def workload(shape: Shape, runs: int, indices: int) -> Workload:
@@ -153,6 +163,13 @@ def aggregation(
         trained = training(shape, min(runs, SHARD_RUNS))
         rows += projections * estimators * shape.n
         seconds += 1 + projections * (0.05 + trained.stored_mb * runs / SHARD_RUNS / 50)
+        seconds += projections * _coding_seconds(shape.listed, runs)
         files = 3 * trained.stored_mb * min(projections, trained.block())
+        files += 100 * shape.listed * min(runs, SHARD_RUNS) / MB
         largest = max(largest, files + 600 * projections * runs / MB)
     return seconds + rows * 1e-4, BASE_MB + largest + 1500 * rows / MB
+
+
+def _coding_seconds(points: int, runs: int) -> float:
+    """Of one projection's predictions. At most 1,000 points update the reference law."""
+    return min(points, 1000) * (4e-3 + 4e-5 * runs) + 2e-5 * points * runs

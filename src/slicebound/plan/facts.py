@@ -93,10 +93,14 @@ def model_facts(
     if size := section.size(data.features, data.classes):
         return ModelFacts(size, data.features)
     if widths := section.widths(data.features, data.outputs):
-        size = sum((a + 1) * b for a, b in pairwise(widths))
-        return ModelFacts(size, 2 * sum(widths), is_stack=True, fits_kernel=mlp_fits(widths))
+        return mlp_facts(widths)
     tried_on = rows if model.factory else None
     return ModelFacts(**prober.facts(model, tried_on, data.input_shape, data.outputs))
+
+
+def mlp_facts(widths: tuple[int, ...]) -> ModelFacts:
+    size = sum((a + 1) * b for a, b in pairwise(widths))
+    return ModelFacts(size, 2 * sum(widths), is_stack=True, fits_kernel=mlp_fits(widths))
 
 
 def cuda_obstacle() -> str:

@@ -89,6 +89,10 @@ class Inspection:
                 "train.posterior is blank, so the networks are trained in the ordinary way. For a "
                 "posterior with its defaults, write `posterior: {}`."
             )
+        if "surrogate" in experiment.model_fields_set and not experiment.surrogate:
+            self.warnings.append(
+                "surrogate is blank, so none is trained. For the defaults, write `surrogate: {}`."
+            )
         rare = [*rare_categories(experiment, self.table_facts.unique_share)]
         self.warnings += rare
         self.doubts = [*self.data_facts.warnings, *rare]

@@ -35,9 +35,4 @@ class Inventory:
 
 
 def touches(cell: CellFiles, names: Collection[str]) -> bool:
-    return any(name in names for name in files_of(cell))
-
-
-def files_of(cell: CellFiles) -> list[str]:
-    estimates = [name for names in cell.estimates.values() for name in names]
-    return [*cell.ensembles, *cell.evaluations, *estimates]
+    return any(name in names for name in cell.names)

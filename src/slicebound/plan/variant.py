@@ -16,10 +16,12 @@ from slicebound.plan.builder import Builder
 from slicebound.plan.cell import CellPlanner, PlannedCell, training_block
 from slicebound.plan.inspection import Inspection
 from slicebound.plan.parts import Part
+from slicebound.plan.surrogate import surrogates
 from slicebound.records import Selection, Settings
+from slicebound.sampling import listing
 from slicebound.stages import aggregate_bounds, extract_features, prepare_data
 from slicebound.tables.cell import CellFiles
-from slicebound.tables.family import applicable
+from slicebound.tables.family import applicable, families
 from slicebound.tables.study import CertificateTerms, StudiedSource, Study
 
 
@@ -70,7 +72,14 @@ class VariantPlanner:
             learner = registry.build("learner", chosen)
             facts = found.data_facts, found.model_facts
             shape = costs.Shape(*facts, found.kinds[d], d, n, learner, self.config.kernels)
-            yield PlannedCell(shape, penalty, Part("learner", chosen), found.judging)
+            shape = replace(shape, listed=self._listed(n))
+            model, offset = found.model, self.experiment.projection.offset
+            yield PlannedCell(shape, penalty, Part("learner", chosen), found.judging, model, offset)
+
+    def _listed(self, n: int) -> int:
+        facts = self.found.data_facts
+        points = self.experiment.sampling.candidates(facts.rows or 0, n) if facts.classes else 0
+        return points if listing.fits(points, n) else 0
 
     def count_training_jobs(self) -> int:
         """By arithmetic alone, so that an absurd sweep is refused without being listed."""
@@ -81,12 +90,19 @@ class VariantPlanner:
     def plan(self, builder: Builder) -> PlannedVariant:
         """Add every job."""
         found, source = self.found, self._source(builder)
-        planners = (
-            CellPlanner(builder, self.config, self.title, cell, source, found.model)
-            for cell in self.cells()
+        cells = []
+        for cell in self.cells():
+            others = [
+                CellPlanner(builder, self.config, f"{self.title} {name} surrogate", one, source)
+                for name, one in surrogates(self.experiment, cell).items()
+            ]
+            planner = CellPlanner(builder, self.config, self.title, cell, source)
+            cells.append(planner.plan(found.estimators, others))
+        study, runs = self._study(self._subgroups(builder)), self.experiment.runs_per_projection
+        reasons = (
+            one.left_out(study, n, runs) for one in families(study) for n in found.sample_sizes
         )
-        cells = [planner.plan(found.estimators) for planner in planners]
-        study = self._study(self._subgroups(builder))
+        found.notes += filter(None, reasons)
         return PlannedVariant(
             self.values,
             self.experiment.model_dump(exclude={"sweep"}),
@@ -174,16 +190,13 @@ class VariantPlanner:
             noise=experiment.model.added_noise,
             certificate=terms,
             side_nats=self.found.judging.side_nats,
+            classes=self.found.data_facts.classes,
+            has_surrogate=experiment.surrogate is not None,
         )
         return replace(study, families=applicable(study))
 
     def _tables(self, builder: Builder, study: Study, cells: list[CellFiles]) -> Job:
-        inputs = [
-            name
-            for cell in cells
-            for names in (cell.ensembles, cell.evaluations, *cell.estimates.values())
-            for name in names
-        ]
+        inputs = [name for cell in cells for name in cell.names]
         if study.certificate and study.certificate.subgroups:
             inputs.append(study.certificate.subgroups)
         parts = [Part("bounds", Selection(family)) for family in study.families]

@@ -19,7 +19,7 @@ from slicebound.execution.runner import compute
 from slicebound.plan import figures
 from slicebound.plan.build import Plan
 from slicebound.plan.builder import Builder
-from slicebound.plan.inventory import Inventory, files_of
+from slicebound.plan.inventory import Inventory
 from slicebound.results.folders import replace_folder
 from slicebound.results.publish import publish
 from slicebound.results.summary.layout import SUMMARY
@@ -75,7 +75,7 @@ def _narrowed(config: Config, held: Inventory, name: str, store: Path) -> Plan:
             read = (held.plan.jobs[file] for file in whole.recipe["inputs"])
             shared = {one.name: one for one in read if one.stage == "dataset"}
             builder.jobs |= shared
-            inputs = sorted({*shared, *(file for cell in cells for file in files_of(cell))})
+            inputs = sorted({*shared, *(file for cell in cells for file in cell.names)})
             job = replace(whole, recipe=whole.recipe | {"settings": settings, "inputs": inputs})
             builder.jobs[job.name] = job
             variants.append(replace(variant, cells=cells, tables=job.name))

@@ -59,6 +59,9 @@ class Pairs(Derived):
         left_out = self.chosen(samples)[:, :, None] != np.arange(2)
         return self.pairs.flatten(), left_out.reshape(len(left_out), -1) / samples.shape[1]
 
+    def candidates(self, samples: Points) -> tuple[Points, Array]:
+        return self.pairs.flatten(), 2 * np.arange(samples.shape[1]) + self.chosen(samples)
+
     def _members(self, bits: Array) -> Points:
         return self.pairs[np.arange(bits.shape[1]), bits]
 

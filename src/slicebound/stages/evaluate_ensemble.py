@@ -1,4 +1,4 @@
-"""Score the projected and quantized networks of a stored ensemble. Nothing is trained."""
+"""Score a stored ensemble's projected and quantized networks, or compare it with a surrogate."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +13,7 @@ from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Arrays, Points
 from slicebound.stages import certified_run
 from slicebound.stages.context import Context
+from slicebound.stages.disagreement import Surrogate, compare
 from slicebound.stages.measure import Trial, trials
 from slicebound.stages.problem import Problem, ProblemSpec
 from slicebound.store.layout import CERTIFIED, concatenated, of_projection, prefixed, stacked
@@ -22,12 +23,16 @@ from slicebound.training.quantizer import Grid, Range
 
 @dataclass(frozen=True)
 class Spec:
-    """`grids` lists each quantizer's levels and range, and `margin` is the ramp loss's."""
+    """`grids` lists each quantizer's levels and range, and `margin` is the ramp loss's.
+
+    With a `surrogate`, the job measures the disagreement with that, and nothing else.
+    """
 
     problem: ProblemSpec
     ensemble: str
     grids: list[tuple[int, Range]]
     margin: float
+    surrogate: Surrogate | None = None
 
 
 def run(spec: Spec, context: Context) -> Arrays:
@@ -35,6 +40,8 @@ def run(spec: Spec, context: Context) -> Arrays:
     problem = Problem(spec.problem, context.read)
     problem.use(context.device)
     ensemble = context.read(spec.ensemble)
+    if spec.surrogate:
+        return compare(problem, ensemble, spec.surrogate, context)
     grids = [Grid(*grid) for grid in spec.grids]
     numbers, runs = ensemble["projections"].tolist(), ensemble["runs"]
     parts = []

@@ -32,6 +32,7 @@ class ProblemSpec:
             `label_noise`; a table is stored with its noise.
         projection: the kind of Θ.
         units: in a regression, how the network's output becomes a prediction.
+        seeded_as: another d, if the runs are to get the samples of that one's cell.
     """
 
     seed: int
@@ -42,6 +43,7 @@ class ProblemSpec:
     n: int
     loss: Selection
     units: Units | None = None
+    seeded_as: int | None = None
 
     @property
     def sampling(self) -> str:
@@ -80,7 +82,8 @@ class Problem:
         return self.model.move(device, self.draw(0, np.arange(1))[0, :TRIAL_POINTS].x)
 
     def streams(self, projection: int) -> Streams:
-        return Streams(self.spec.seed, self.spec.d, self.spec.n, int(projection))
+        spec = self.spec
+        return Streams(spec.seed, spec.seeded_as or spec.d, spec.n, int(projection))
 
     def source(self, projection: int) -> Source:
         """Where the runs of this projection get their points."""

@@ -9,6 +9,7 @@ from slicebound import registry, seeding
 from slicebound.data.source import PARTS
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Arrays, Points, Selection, Settings, diverged
+from slicebound.sampling.listing import listed
 from slicebound.sampling.whole import WholeTable
 from slicebound.stages import certified_run
 from slicebound.stages.context import Context
@@ -99,6 +100,7 @@ def _scored(problem: Problem, projection: int, runs: Array, task: Task, trained:
     for part, trial in trials(problem, projection, runs, task.samples):
         chunk = weights(part)
         observed = problem.sampling.observe(trial.source, problem.model, chunk, trial.samples)
+        observed |= listed(trial.source, problem.model, chunk, trial.samples)
         scores.append(trial.reported(chunk) | observed | {"diverged": diverged(chunk)})
     arrays = concatenated(scores) | problem.describe(task.samples)
     problem.model.verify(weights, task.samples, arrays["train_loss"], problem.loss.values)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slicebound.bounds.mutual_information import individual_mi, individual_mi_kl
+from slicebound.bounds.supersample import individual_cmi, individual_cmi_kl
 from slicebound.claims.families import Claim
 from slicebound.claims.flags import flags_of
 from slicebound.claims.outcomes import Outcomes
@@ -12,15 +14,18 @@ from slicebound.data.source import PARTS
 from slicebound.records import Array
 from slicebound.tables.cell import Cell, Counted, Predictor, Row
 from slicebound.tables.copies import Formula, Recount, is_repeated, other_value
-from slicebound.tables.information import Bracketed, join_flags
+from slicebound.tables.information import Bracketed, Information, join_flags
 from slicebound.tables.intervals import Interval, over_projections, standard_errors
 from slicebound.tables.refutation import mean_is_refuted, widened
-from slicebound.tables.study import loss_named
+from slicebound.tables.study import Study, loss_named
 
 # No event in m trials puts their rate below 3/m, with 95% confidence.
 FEW_ERRORS = 3
 # Only the certificates of a table that is the sample have these.
 COPY_COLUMNS = ("copies", "other_errors", "other_value")
+
+RiskFormula = Callable[[float, float], float]
+"""A bound on the risk, from one Θ's training risk and its mean information about a point."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,7 @@ def resting_on(estimate: Bracketed, bound: Bound) -> Bound:
 
 
 def by_projection(
-    estimate: Bracketed, formula: Callable[[int, Array], float]
+    estimate: Information, formula: Callable[[int, Array], float]
 ) -> tuple[Array, Array]:
     """A bound's value for each Θ, and the error that the estimate's own error gives it.
 
@@ -121,22 +126,34 @@ def by_projection(
     return np.array(values), np.array(errors)
 
 
-def estimated(estimate: Bracketed, formula: Callable[[int, Array], float]) -> Interval:
+def estimated(estimate: Information, formula: Callable[[int, Array], float]) -> Interval:
     return over_projections(*by_projection(estimate, formula))
 
 
 def estimated_risk(
-    cell: Cell, estimate: Bracketed, formula: Callable[[float, float], float]
+    cell: Cell, estimate: Information, formula: RiskFormula, train: Array | None = None
 ) -> Interval:
-    """A bound on the test risk, by a `formula` of one Θ's training risk and mean information."""
+    """A bound on the test risk. `train` (projection, run) is by default the sliced network's."""
+
+    def on_test_rows(risk: float, mi: float) -> float:
+        return cell.test_risk_bound(risk, formula(risk, mi))
+
+    train = cell.measured(cell.sliced, "train_risk") if train is None else train
+    return over_projections(*risk_by_projection(estimate, on_test_rows, train, cell.n))
+
+
+def risk_by_projection(
+    estimate: Information, formula: RiskFormula, train: Array, n: int
+) -> tuple[Array, Array]:
+    """`by_projection` for a formula that takes the mean of the training risks `train` too."""
 
     def value(risk: float, mi: Array) -> float:
-        return cell.test_risk_bound(risk, formula(risk, mi.mean().clip(0)))
+        return formula(risk, mi.mean().clip(0))
 
-    train = cell.measured(cell.sliced, "train_risk")[: len(estimate.mi)]
+    train = train[: len(estimate.mi)]
     means, shifts = train.mean(axis=1), np.nan_to_num(standard_errors(train))
     # A few errors among all training points say little of their rate, and none show no scatter.
-    points = train.shape[1] * cell.n
+    points = train.shape[1] * n
     shifts = np.where(
         means * points < FEW_ERRORS**2, np.maximum(shifts, FEW_ERRORS / points), shifts
     )
@@ -146,7 +163,14 @@ def estimated_risk(
         np.array(list(map(value, (means + side * shifts).clip(0, 1), estimate.mi)))
         for side in (-1, 1)
     )
-    return over_projections(values, np.hypot(errors, (high - low) / 2))
+    return values, np.hypot(errors, (high - low) / 2)
+
+
+def theorems(study: Study) -> tuple[Callable[[Array], float], RiskFormula]:
+    """The formulas for the gap and the risk. Information about bits needs its own."""
+    if study.sampling.redraws_points:
+        return individual_mi, individual_mi_kl
+    return individual_cmi, individual_cmi_kl
 
 
 def bound_row(cell: Cell, bound: Bound) -> Row:

@@ -17,6 +17,15 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class SurrogateFiles:
+    """One surrogate's runs, their upper bound on the information, and their disagreements."""
+
+    ensembles: list[str]
+    estimates: list[str]
+    comparisons: list[str]
+
+
+@dataclass(frozen=True)
 class CellFiles:
     """The artifacts behind a cell. `projection` is the kind of Θ, and `estimates` are by label."""
 
@@ -27,6 +36,18 @@ class CellFiles:
     ensembles: list[str]
     evaluations: list[str]
     estimates: dict[str, list[str]]
+    surrogates: list[SurrogateFiles] = field(default_factory=list)
+
+    @property
+    def trained(self) -> list[str]:
+        return [*self.ensembles, *(name for one in self.surrogates for name in one.ensembles)]
+
+    @property
+    def names(self) -> list[str]:
+        """Every artifact that the cell's rows are made from."""
+        groups = [self.trained, self.evaluations, *self.estimates.values()]
+        groups += [[*one.estimates, *one.comparisons] for one in self.surrogates]
+        return [name for group in groups for name in group]
 
 
 @dataclass(frozen=True)
@@ -68,6 +89,8 @@ class Cell:
         held_out, test_set: the rows that training never saw, when the table is the sample.
         unseen: what is known of each of those rows, by part.
         certified: what was measured of the first run alone, by predictor and quantity.
+        surrogates: each one's `train_risk`, its pooled `mi` and `stderr`, and how often it differs
+            from the trained network, as `differs/train_risk` and `differs/test_risk`.
     """
 
     study: Study
@@ -85,6 +108,7 @@ class Cell:
     test_set: Counted | None = None
     unseen: dict[str, Unseen] = field(default_factory=dict)
     certified: Arrays = field(default_factory=dict)
+    surrogates: list[Arrays] = field(default_factory=list)
 
     @property
     def projections(self) -> int:
@@ -144,14 +168,19 @@ class Cell:
 
 
 def load_cell(
-    study: Study, files: CellFiles, read: Callable[[str], Arrays], wanted: tuple[str, ...] = ()
+    study: Study,
+    files: CellFiles,
+    read: Callable[[str], Arrays],
+    wanted: tuple[str, ...] = (),
+    reduced: Callable[[Study, Arrays], Arrays] = lambda study, ensemble: {},
 ) -> Cell:
-    """`wanted` are the beginnings of the names of the arrays to keep in `stored`."""
+    """`wanted` and `reduced` are the `arrays` and the `by_run` of all the bound families."""
     measured, stored, evaluations = [], [], []
     certified: Arrays = {}
     for name in files.ensembles:
         ensemble = read(name)
         losses = prefixed(f"trained/{study.loss}/", by_run(ensemble, paired=study.bounded))
+        losses |= reduced(study, ensemble)
         measured.append(losses | {key: ensemble[key] for key in (*NUMBERS, "diverged")})
         stored.append({key: ensemble[key] for key in ensemble if key.startswith(NUMBERS + wanted)})
         certified |= prefixed("trained/", under(f"{CERTIFIED}trained/", ensemble))
@@ -172,6 +201,7 @@ def load_cell(
         },
         certified=certified,
         unseen=_unseen(study, ensemble, read),
+        surrogates=[_surrogate(one, read) for one in files.surrogates],
         **_facts(ensemble),
     )
 
@@ -182,6 +212,16 @@ def _unseen(study: Study, ensemble: Arrays, read: Callable[[str], Arrays]) -> di
     by = read(terms.subgroups) if terms.subgroups else {}
     parts = (part for part in PARTS if f"{part}_rows" in ensemble)
     return {part: Unseen.stored_in(ensemble, part, terms.target, by) for part in parts}
+
+
+def _surrogate(files: SurrogateFiles, read: Callable[[str], Arrays]) -> Arrays:
+    risks = (
+        {key: file[key] for key in NUMBERS} | {"train_risk": by_run(file)["train_risk"]}
+        for file in map(read, files.ensembles)
+    )
+    information = under("pooled/", concatenated([read(name) for name in files.estimates]))
+    differs = prefixed("differs/", join_files(map(read, files.comparisons)))
+    return join_files(risks) | information | differs
 
 
 def _facts(ensemble: Arrays) -> dict[str, Any]:

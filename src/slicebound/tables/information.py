@@ -35,13 +35,19 @@ ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Bracketed:
-    """One estimator's values (projection, index) in nats, or (projection, 1) if pooled."""
+class Information:
+    """Nats about one point, of shape (projection, index), or (projection, 1) if pooled."""
+
+    mi: Array
+    stderr: Array
+
+
+@dataclass(frozen=True)
+class Bracketed(Information):
+    """One estimator's values, beside what is known of the truth."""
 
     label: str
     pooled: bool
-    mi: Array
-    stderr: Array
     control: Array
     control_stderr: Array
     floor: Array
@@ -82,10 +88,10 @@ def bracket(cell: Cell, label: str, pooled: bool) -> Bracketed:
         "diverged": cell.runs["diverged"][: len(mi)].any(axis=1, keepdims=True),
     }
     return Bracketed(
-        label,
-        pooled,
         mi,
         stderr,
+        label,
+        pooled,
         control,
         control_stderr,
         np.broadcast_to(floor, mi.shape),

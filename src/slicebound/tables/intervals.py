@@ -9,6 +9,8 @@ from scipy.special import stdtrit
 from slicebound.records import Array
 
 JACKKNIFE_GROUPS = 20
+# With fewer runs than this for each subspace, their scatter is itself too uncertain to go by.
+FEWEST_RUNS = 30
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,16 @@ def jackknife(statistic: Callable[[Array], float], counts: Array) -> Interval:
             without = [statistic(total - unit) for unit in units]
             errors.append((np.std(without) * np.sqrt(len(units) - 1), len(units) - 1))
     return _around(statistic(total), *errors)
+
+
+def widening(values: int, projections: int) -> float:
+    """By how much each of several 95% intervals must grow, so that all hold together.
+
+    It is Bonferroni's correction to Student's interval over the projections, t(1 − 0.025/values)
+    over t(0.975). An interval that came from the runs needs less.
+    """
+    freedom = projections - 1 or FEWEST_RUNS - 1
+    return float(stdtrit(freedom, 1 - 0.025 / values) / stdtrit(freedom, 0.975))
 
 
 def _around(value: float, *errors: tuple[float, float]) -> Interval:

@@ -58,6 +58,7 @@ class Study:
         sides: by label, whether an estimator is an `upper` or a `lower` bound, `exact`, or "".
         noise: τ of the noisy mean.
         side_nats: the code length of what was fitted to the sample besides the weights.
+        classes: the number of labels, or 0 without any.
     """
 
     seed: int
@@ -72,6 +73,8 @@ class Study:
     sides: dict[str, str] = field(default_factory=dict)
     noise: float = 0.0
     side_nats: float = 0
+    classes: int = 0
+    has_surrogate: bool = False
 
     @cached_property
     def sampling(self) -> Sampling:

@@ -50,7 +50,7 @@ def _cells(held: Inventory, expected: Mapping[str, Expected]) -> str:
         groups["in all"] = ([cell for one, _ in groups.values() for cell in one], [*plan.jobs])
     for name, (cells, needed) in groups.items():
         reused, jobs = sum(map(held.is_done, cells)), held.pending.intersection(needed)
-        trained = sum(not held.pending.isdisjoint(cell.ensembles) for cell in cells)
+        trained = sum(not held.pending.isdisjoint(cell.trained) for cell in cells)
         seconds = spoken(sum(expected[job].seconds * expected[job].threads for job in jobs))
         size = _size(sum(plan.jobs[job].stored_mb for job in jobs))
         counts = [len(cells), reused, len(cells) - reused, trained]

@@ -13,7 +13,7 @@ from slicebound.execution.follow import failures, job_log
 from slicebound.execution.follow.display import counted, spoken
 from slicebound.execution.follow.state import RunState
 from slicebound.pipeline import journal
-from slicebound.plan.inventory import Inventory, files_of
+from slicebound.plan.inventory import Inventory
 from slicebound.results import partial
 from slicebound.results.manifest import Manifest
 from slicebound.store import lock
@@ -96,13 +96,13 @@ def _cells(study: Study, running: set[str], failed: set[str]) -> str:
         states: Counter[str] = Counter()
         for cell in experiment.cells:
             # A cell also waits for its data and its projections.
-            behind = plan.behind(files_of(cell))
+            behind = plan.behind(cell.names)
             if study.held.is_done(cell):
                 states["done"] += 1
             elif failed.intersection(behind):
                 states["failed"] += 1
             else:
-                states["running" if running.intersection(files_of(cell)) else "left"] += 1
+                states["running" if running.intersection(cell.names) else "left"] += 1
         counts = [len(experiment.cells), *(states[one] for one in STATES)]
         rows.append([name, *counts, _results(study, name)])
     return table([["experiment", "cells", *STATES, "results"], *rows])

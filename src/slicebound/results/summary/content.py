@@ -22,6 +22,16 @@ from slicebound.results.summary.standings import Standings
 from slicebound.tables.information import ROUNDING
 
 ON_THE_GAP = ("individual_mi", "individual_cmi", "f_cmi", "cgf_quadratic", "rate_distortion_direct")
+PREDICTION_CODE = "prediction_code"
+# What the valid bounds for ordinary training rest on.
+GROUNDS = {
+    PREDICTION_CODE: "prediction_code counts the nats that it takes to list a model's predictions "
+    "for every point that it could have been trained on. It bounds the information in those "
+    "predictions, and not that in the weights, and it grows with their number.",
+    "surrogate": "surrogate is the bound of a second model, drawn from a posterior that was "
+    "learned on the same points (`rate` in bounds.csv), plus the share of inputs on which the two "
+    "disagree (`distortion`). It is about the experiment's own model, and not the second.",
+}
 # The other flags are about an estimator.
 OF_BOUNDS = ("vacuous", "refuted", "repeated_rows")
 # These put every figure in doubt. The others only keep their own rows off the screen.
@@ -75,6 +85,7 @@ def summarize(
             *other_certificates(results, variants),
             *d90 * (not few),
             *_sources(standings),
+            *(text for name, text in GROUNDS.items() if (results.bounds["bound"] == name).any()),
             *_flags(results, REMARKS),
             *_gap_legend(results),
         ],
@@ -125,8 +136,10 @@ def _sources(standings: Standings) -> Iterator[str]:
 
 def _on_the_gap(results: Results) -> pd.DataFrame:
     bounds = results.bounds
-    rows = bounds[bounds["bound"].isin(ON_THE_GAP) & (bounds["predictor"] == "trained")]
-    return rows.assign(estimator=rows["estimator"].where(rows["estimator"] != "", "counts"))
+    shown = bounds["bound"].isin([*ON_THE_GAP, PREDICTION_CODE])
+    rows = bounds[shown & (bounds["predictor"] == "trained")]
+    source = rows["bound"].map({PREDICTION_CODE: "predictions"}).fillna("counts")
+    return rows.assign(estimator=rows["estimator"].where(rows["estimator"] != "", source))
 
 
 def _gaps(results: Results) -> list[str]:

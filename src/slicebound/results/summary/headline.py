@@ -5,24 +5,11 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from slicebound.records import Settings
 from slicebound.results.summary.standings import Standings
 from slicebound.tables.information import ROUNDING
-
-# With fewer runs than this for each subspace, their scatter is itself too uncertain to go by.
-FEWEST_RUNS = 30
-
-
-def widening(values: int, projections: int) -> float:
-    """By how much each of several 95% intervals must grow, so that all hold together.
-
-    It is Bonferroni's correction to Student's interval over the projections, t(1 − 0.025/values)
-    over t(0.975). An interval that came from the runs needs less.
-    """
-    freedom = projections - 1 or FEWEST_RUNS - 1
-    return float(stdtrit(freedom, 1 - 0.025 / values) / stdtrit(freedom, 0.975))
+from slicebound.tables.intervals import FEWEST_RUNS, widening
 
 
 def lowest_guarantee(standings: Standings, variants: Sequence[Settings]) -> Iterator[str]:

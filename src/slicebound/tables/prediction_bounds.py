@@ -1,0 +1,69 @@
+"""Bounds for any classifier, from the code length K of its predictions.
+
+K bounds the information in the predictions, and not that in the weights. So it has no row in
+information.csv, and is never held against an estimator.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from slicebound.bounds.prediction_code import code_lengths
+from slicebound.records import Arrays
+from slicebound.sampling import listing
+from slicebound.sampling.listing import CLASSES, LEADS, TRAIN_RISK
+from slicebound.tables.bound import Bound, estimated, estimated_risk, risk_bound, theorems
+from slicebound.tables.cell import Cell, Predictor
+from slicebound.tables.family import Family
+from slicebound.tables.information import Information
+from slicebound.tables.intervals import standard_errors
+from slicebound.tables.study import Study, loss_named
+
+NATS = "prediction_code/nats"
+# With fewer, no run has another to be coded by.
+FEWEST_RUNS = 2
+
+
+def prediction_bounds(cell: Cell) -> Iterator[Bound]:
+    if NATS not in cell.runs or cell.runs[NATS].shape[1] < FEWEST_RUNS:
+        return
+    per_point, trained = cell.runs[NATS] / cell.n, Predictor("trained", cell.study.loss)
+    code = Information(per_point.mean(axis=1)[:, None], standard_errors(per_point)[:, None])
+    on_gap, on_risk = theorems(cell.study)
+    gap = estimated(code, lambda _, nats: on_gap(nats.clip(0))).clip(0)
+    yield Bound("prediction_code", trained, gap, rate=gap.value)
+    risk = estimated_risk(cell, code, on_risk, cell.runs[TRAIN_RISK])
+    yield risk_bound("prediction_code_kl", trained, risk, "analytic")
+
+
+def _coded(study: Study, ensemble: Arrays) -> Arrays:
+    """A run is coded by the other runs of its projection in its file, so memory is one file's."""
+    if CLASSES not in ensemble:
+        return {}
+    each = zip(ensemble[CLASSES], ensemble[LEADS], strict=True)
+    nats = [code_lengths(classes, leads, study.classes + 1) for classes, leads in each]
+    return {NATS: np.array(nats), TRAIN_RISK: ensemble[TRAIN_RISK]}
+
+
+def _applies(study: Study) -> bool:
+    has_list = study.population or study.source.sampling == "supersample"
+    return loss_named(study.loss).counts_errors and bool(has_list)
+
+
+def _left_out(study: Study, n: int, runs: int) -> str:
+    if runs < FEWEST_RUNS:
+        return (
+            "prediction_code is left out: it describes each run's predictions by those of the "
+            "other runs, so it needs a larger `runs_per_projection`."
+        )
+    if study.population and not listing.fits(study.population, n):
+        return (
+            f"prediction_code is left out at n = {n}: it pays for a prediction on each of the "
+            f"table's {study.population:,} rows, and with over {listing.ALWAYS_LISTED:,} rows and "
+            f"{listing.LISTED_PER_POINT} for each training point it is nearly always vacuous. For "
+            "a valid bound that does not grow with the table, add `surrogate: {}`."
+        )
+    return ""
+
+
+FAMILY = Family(prediction_bounds, _applies, by_run=_coded, left_out=_left_out)
