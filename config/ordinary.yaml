@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=schema.json
-# Valid bounds for networks that are trained in the ordinary way.
+# Valid bounds for networks that are trained in the ordinary way: see docs/posterior.md.
 experiments:
   # The paper's network and recipe, bounded by the code length of its predictions.
   iris_ordinary: &iris
