@@ -119,6 +119,8 @@ def test_a_bound_on_the_gap_guarantees_a_risk_only_with_the_training_risk():
     gap = VALID | {"bound": "individual_mi", "quantity": "gap"}
     assert "test error at d = 10 is at most 21.0%" in summary(gap | {"d": 10, "value": 0.2})
     assert "Nothing is guaranteed" in summary(gap | {"d": 10, "value": 0.995})
+    # A constant prediction errs on 60%.
+    assert "Nothing is guaranteed" in summary(gap | {"d": 10, "value": 0.7})
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ MEASURED = [
     "test_risk_ci_low",
     "gap",
     "gap_ci_low",
+    "constant_risk",
 ]
 COLUMNS = {"certified": "certified", "analytic": "guaranteed", "estimate": "estimated"}
 
@@ -130,7 +131,8 @@ def _on_the_risk(bounds: pd.DataFrame) -> pd.DataFrame:
     bounds = bounds.assign(
         **{key: bounds[key] + one.where(is_gap, 0) for key, one in added.items()}
     )
-    return bounds[~is_gap | (alone & (bounds["value"] < 1))]
+    # As for a bound on the risk itself, one that a constant prediction meets says nothing.
+    return bounds[~is_gap | (alone & (bounds["value"] < bounds["constant_risk"].fillna(1)))]
 
 
 def _network(row: pd.Series) -> str:
