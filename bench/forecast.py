@@ -3,7 +3,7 @@
     python bench/forecast.py [CONFIG ...]
 
 Without a config, it surveys each kind of job at two sizes, in about three minutes. A ratio is the
-time taken over the time forecast, so the constants in plan/forecast.py should bring it near 1.
+time taken over the time forecast, so the constants in plan/costs.py should bring it near 1.
 """
 
 import io

@@ -18,7 +18,7 @@ from slicebound.config.fields import (
     named,
     or_word,
 )
-from slicebound.config.work import FLOPS, MB, TORCH_MB, Fit, Work, Workload
+from slicebound.config.work import FLOPS, MB, TORCH_MB, Work, Workload
 
 MINE_MIN_ROWS = 4
 
@@ -72,7 +72,7 @@ class Crossfit(Common):
             1 + runs * points * 4e-6,
             200 + (32 * runs * (max(1024, points) + n) + 4000 * points) / MB,
             passes=runs * points * (1 if shared else 2 * self.references),
-            forecast=Fit(0.15, 1.2, padding=1),
+            expected=0.15 + runs * points * 5e-6,
         )
 
 
@@ -93,10 +93,11 @@ class Variational(Common):
         parts = min(fitted, max(4, 2**20 / d**2))
         entries = d**2 if d <= 256 or stored > runs * d**2 / MB else 50 * d
         each = 2 * entries * (8 * runs + 5 * fitted + 10 * d) / FLOPS
+        seconds = 4 * parts * (4 * each + 8 * runs * d * 4e-9 + 1e-3)
         return Work(
-            1 + 4 * parts * (4 * each + 8 * runs * d * 4e-9 + 1e-3),
+            1 + seconds,
             100 + stored * (2 + 4 * fitted / runs) + (300 * runs * d + 64 * parts * entries) / MB,
-            forecast=Fit(0, 0.37, padding=1),
+            expected=0.37 * seconds,
         )
 
 
@@ -110,7 +111,7 @@ class Exact(Common):
         return 1
 
     def work(self, load: Workload) -> Work:
-        return Work(forecast=Fit(0, 0.35))
+        return Work()
 
 
 class Mine(Common):
@@ -152,8 +153,7 @@ class Mine(Common):
             load.pairs * (steps * 2e-5 + self.epochs * runs * row),
             TORCH_MB * (not load.has_torch) + held / MB,
             gpu_steps=steps * self.gpu,
-            forecast=Fit(0, 0.45 * (1 if load.kernels else 1.7)),
-            compiles=True,
+            setting_up=0.4,
         )
 
 

@@ -8,23 +8,11 @@ TORCH_MB = 300
 
 
 @dataclass(frozen=True)
-class Fit:
-    """The seconds of a job: `fixed`, and a `share` of what its limit holds beyond the `padding`."""
-
-    fixed: float
-    share: float
-    padding: float = 0
-
-    def seconds(self, limit: float) -> float:
-        return self.fixed + self.share * max(0, limit - self.padding)
-
-
-@dataclass(frozen=True)
 class Workload:
     """One projection's ensemble. A table has `rows`, and `stored_mb` is what training stored.
 
     `pairs` counts the indices and their controls, and `width` the numbers in w′ and one point.
-    `has_torch` says that the model loads torch anyway. `kernels` may change the forecast alone.
+    `has_torch` says that the model loads torch anyway.
     """
 
     runs: int
@@ -35,7 +23,6 @@ class Workload:
     width: int
     stored_mb: float
     has_torch: bool
-    kernels: bool
 
 
 @dataclass(frozen=True)
@@ -43,13 +30,13 @@ class Work:
     """What estimating takes at most for one projection, on one slow core, besides loading it.
 
     `passes` counts the model's forward passes at one point, which `seconds` leaves out.
-    `gpu_steps` are the training steps for each pair, if they run on a GPU. The `forecast` and
-    whether it `compiles` a kernel give the time to expect, and enter no digest.
+    `gpu_steps` are the training steps for each pair, if they run on a GPU. The `expected` seconds,
+    by default half of `seconds`, and those for `setting_up` the whole job enter no digest.
     """
 
     seconds: float = 0
     working_mb: float = 0
     passes: float = 0
     gpu_steps: int = 0
-    forecast: Fit = Fit(0, 0.5)
-    compiles: bool = False
+    expected: float = 0
+    setting_up: float = 0.05

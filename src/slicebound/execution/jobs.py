@@ -34,7 +34,7 @@ class Job:
         device: auto, cpu or cuda.
         kernels: whether it may compile kernels.
         seconds, memory_mb: what the job needs on one slow core, erring on the high side.
-        expected_seconds: the best guess at its work, on the core that `plan.forecast` takes.
+        expected_seconds: the best guess at its work, on the core that `plan.costs` takes.
         stored_mb: about the size of its artifact.
     """
 

@@ -7,7 +7,6 @@ from slicebound.config.load import refusal
 from slicebound.config.schema import Limits
 from slicebound.execution import typed_json
 from slicebound.execution.jobs import Job
-from slicebound.plan import forecast
 from slicebound.plan.parts import Part
 from slicebound.registry import STAGES
 from slicebound.store import fingerprint
@@ -41,7 +40,6 @@ class Builder:
         }
         user_files = {key: file for part in parts for key, file in part.user_files.items()}
         loaded = {factory: code for part in parts for factory, code in part.loaded_code.items()}
-        details = forecast.from_limits(stage, details) | details
         job = Job(recipe, list(modules), user_files, loaded, kernels=self.kernels, **details)
         self._check_memory(job)
         self.jobs.setdefault(job.name, job)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from slicebound.config.estimators import Common, Variational
 from slicebound.config.schema import Config, Experiment
-from slicebound.plan import costs, forecast, gpu_costs
+from slicebound.plan import costs, gpu_costs
 from slicebound.plan.builder import Builder
 from slicebound.plan.judging import Judging
 from slicebound.plan.parts import Part
@@ -117,7 +117,6 @@ class CellPlanner:
             device=self.config.device
             if needs["seconds"] > gpu_costs.WORTH_A_GPU_SECONDS
             else "cpu",
-            expected_seconds=forecast.evaluation(self.shape, count, block[1] - block[0], 0),
             **needs | {"memory_mb": needs["memory_mb"] + 2 * held},
         ).name
 
@@ -154,7 +153,6 @@ class CellPlanner:
             title=self._title(block),
             device=self.config.device if self.shape.learner.wants_gpu else "cpu",
             gpu_work=gpu_costs.training(self.shape, runs[1] - runs[0], block[1] - block[0]),
-            expected_seconds=forecast.training(self.shape, runs[1] - runs[0], block[1] - block[0]),
             **costs.training(self.shape, runs[1] - runs[0]).needs(block[1] - block[0]),
         ).name
 
@@ -170,9 +168,6 @@ class CellPlanner:
             self.parts,
             title=self._title(block),
             device=self.config.device if on_gpu else "cpu",
-            expected_seconds=forecast.evaluation(
-                self.shape, runs[1] - runs[0], block[1] - block[0], len(grids)
-            ),
             **needs,
         ).name
 
@@ -194,7 +189,6 @@ class CellPlanner:
                 title=f"{self._title(span)} {part.selection.name}",
                 device=self.config.device if work.gpu_steps else "cpu",
                 gpu_work=gpu_costs.estimation(load, work, count),
-                expected_seconds=forecast.estimation(shape, cost, count, work),
                 **needs | {"memory_mb": needs["memory_mb"] + stored},
             ).name
 

@@ -1,6 +1,8 @@
-"""What a job needs at most, on one slow core. It sizes blocks and cluster requests.
+"""What a job needs at most on one slow core, and the time to expect on the reference core.
 
-Block sizes enter the digests, so changing a constant that they depend on retrains everything.
+The limits size blocks and cluster requests. Block sizes enter the digests, so changing a constant
+that they depend on retrains everything. Expected times enter nothing, and are fitted to what
+`bench/forecast.py` prints. `follow.pace` allows for the machine, and for starting a process.
 """
 
 import math
@@ -20,19 +22,23 @@ STEP_SECONDS = 2e-5
 # What a step costs in Python and autograd, for a member that shares it with no others.
 LONE_STEP_SECONDS = 1.5e-3
 BASE_MB = 300
+# The share of its limit that work is expected to take, and that of a network without a kernel.
+USUAL_SHARE, SHARE_WITHOUT_KERNEL = 0.5, 1.4
+COMPILING_SECONDS = 0.7
 
 
 @dataclass(frozen=True)
 class Cost:
-    """`seconds` and `stored_mb` are for one projection; `working_mb` is for the whole job.
+    """`seconds`, `stored_mb` and the `expected` seconds are for one projection.
 
-    `passes` counts the model's forward passes at one point, which `seconds` includes.
+    `working_mb` and the seconds expected for `setting_up` are for the whole job.
     """
 
     seconds: float
     stored_mb: float
     working_mb: float
-    passes: float = 0
+    expected: float
+    setting_up: float = 0.05
 
     def block(self, most: int = MOST_PROJECTIONS) -> int:
         """Projections in a job: a power of two, so that the blocks of successive stages nest."""
@@ -40,10 +46,13 @@ class Cost:
         return 2 ** max(0, math.floor(math.log2(fitting)))
 
     def needs(self, projections: int) -> dict[str, float]:
-        # The output is held in parts, stacked, and once more as a file.
-        stored = self.stored_mb * projections
-        memory = BASE_MB + self.working_mb + 3.2 * self.stored_mb * projections
-        return {"seconds": self.seconds * projections, "memory_mb": memory, "stored_mb": stored}
+        """Fields of a job. Its output is held in parts, stacked, and once more as a file."""
+        return {
+            "seconds": self.seconds * projections,
+            "expected_seconds": self.setting_up + self.expected * projections,
+            "memory_mb": BASE_MB + self.working_mb + 3.2 * self.stored_mb * projections,
+            "stored_mb": self.stored_mb * projections,
+        }
 
 
 @dataclass(frozen=True)
@@ -70,6 +79,12 @@ class Shape:
         return 2 * max(model.size, model.products, 20 * model.activations) / FLOPS + 2e-8
 
     @property
+    def share(self) -> float:
+        """Of the limit on the model's work, what to expect on the path that it takes."""
+        has_kernel = self.model.fits_kernel and self.kernels
+        return SHARE_WITHOUT_KERNEL if self.learner.wants_gpu and not has_kernel else USUAL_SHARE
+
+    @property
     def loaded_mb(self) -> float:
         """Torch, the table, and chunks of weights and losses."""
         table = 20 * (self.data.rows or 0) * self.data.features / MB
@@ -85,7 +100,8 @@ def theta_entries(kind: str, size: int, d: int) -> float:
 
 def projection(kind: str, size: int, d: int) -> Cost:
     megabytes = 8 * theta_entries(kind, size, d) / MB
-    return Cost(1e-3 + megabytes * (0.02 + d / 2000), megabytes, 3 * megabytes)
+    seconds = 1e-3 + megabytes * (0.02 + d / 2000)
+    return Cost(seconds, megabytes, 3 * megabytes, 0.3 * seconds)
 
 
 def projection_block(kind: str, size: int, d: int) -> int:
@@ -95,13 +111,14 @@ def projection_block(kind: str, size: int, d: int) -> int:
 
 def dataset(data: DataFacts) -> Cost:
     megabytes = 8 * (data.rows or 0) * data.features / MB
-    return Cost(1 + megabytes, megabytes, 100 + 12 * megabytes)
+    return Cost(1 + megabytes, megabytes, 100 + 12 * megabytes, 0.015 * megabytes)
 
 
 def features(found: FeatureFacts) -> Cost:
     """A batch of long texts or of pictures takes more memory than the probe's few rows did."""
     megabytes = 4 * found.rows * math.prod(found.input_shape) / MB
-    return Cost(20 + found.rows * found.row_seconds, megabytes, 500 + found.memory_mb)
+    timed = found.rows * found.row_seconds
+    return Cost(20 + timed, megabytes, 500 + found.memory_mb, timed, setting_up=4)
 
 
 def effort_of(shape: Shape) -> Effort:
@@ -122,42 +139,44 @@ def training(shape: Shape, runs: int) -> Cost:
         shape.loaded_mb + 3 * shape.samples_mb(runs) + (24 * entries + effort.working_bytes) / MB
     )
     each = 8 * shape.d + 16 * shape.n + POINT_BYTES * shape.listed + effort.stored_bytes
-    return Cost(runs * seconds, (runs * each + 8 * entries + 4 * size) / MB, working, runs * passes)
+    stored = (runs * each + 8 * entries + 4 * size) / MB
+    setting_up = COMPILING_SECONDS if shape.learner.wants_gpu else 0.1
+    return Cost(runs * seconds, stored, working, shape.share * runs * seconds, setting_up)
 
 
 def evaluation(shape: Shape, runs: int, grids: int) -> Cost:
     trained = training(shape, runs)
     points = 2 * shape.n + (shape.data.rows or 1024)
     each = (grids + 4) * (points * shape.point_seconds + shape.model.size * 2e-7)
-    return Cost(runs * each, trained.stored_mb, trained.working_mb, runs * (grids + 4) * points)
+    # The limit allows for predictors that few evaluations have.
+    return Cost(runs * each, trained.stored_mb, trained.working_mb, shape.share * runs * each / 2)
 
 
 def comparison(shape: Shape, surrogate: Shape, runs: int) -> Cost:
     """Of a network's predictions with its surrogate's. The caller adds their files' memory."""
     first, second = (evaluation(one, runs, 0) for one in (shape, surrogate))
     working = max(first.working_mb, second.working_mb) + 100
-    return Cost((first.seconds + second.seconds) / 2, 16 * runs / MB, working)
+    return Cost((first.seconds + second.seconds) / 2, 16 * runs / MB, working, first.expected)
 
 
 def workload(shape: Shape, runs: int, indices: int) -> Workload:
     data, pairs = shape.data, indices + min(indices, 8)
     sizes = runs, shape.d, shape.n, data.rows, pairs, shape.d + data.features + data.classes + 1
-    return Workload(*sizes, training(shape, runs).stored_mb, shape.learner.wants_gpu, shape.kernels)
+    return Workload(*sizes, training(shape, runs).stored_mb, shape.learner.wants_gpu)
 
 
 def estimation(shape: Shape, load: Workload, work: Work) -> Cost:
     """The caller adds the memory of the ensemble files."""
     samples = shape.samples_mb(load.runs)
     working = shape.loaded_mb + 4 * samples + 48 * load.runs * load.width / MB
-    seconds = 1e-3 + load.runs * 2e-4 + samples / 100
-    seconds += work.seconds + work.passes * shape.point_seconds
-    return Cost(seconds, 32 * shape.n / MB, working + work.working_mb, work.passes)
+    loading, passes = 1e-3 + load.runs * 2e-4 + samples / 100, work.passes * shape.point_seconds
+    expected = loading / 2 + (work.expected or work.seconds / 2) + shape.share * passes
+    seconds = loading + (work.seconds + passes)
+    return Cost(seconds, 32 * shape.n / MB, working + work.working_mb, expected, work.setting_up)
 
 
-def aggregation(
-    shapes: Iterable[Shape], projections: int, runs: int, estimators: int
-) -> tuple[float, float]:
-    """Seconds and megabytes. Every row is held at once, but only one cell's runs."""
+def aggregation(shapes: Iterable[Shape], projections: int, runs: int, estimators: int) -> Cost:
+    """Of the whole job. Every row is held at once, but only one cell's runs."""
     seconds, rows, largest = 5.0, 0, 0.0
     for shape in shapes:
         trained = training(shape, min(runs, SHARD_RUNS))
@@ -167,7 +186,8 @@ def aggregation(
         files = 3 * trained.stored_mb * min(projections, trained.block())
         files += 100 * shape.listed * min(runs, SHARD_RUNS) / MB
         largest = max(largest, files + 600 * projections * runs / MB)
-    return seconds + rows * 1e-4, BASE_MB + largest + 1500 * rows / MB
+    seconds += rows * 1e-4
+    return Cost(seconds, 0.1, largest + 1500 * rows / MB, seconds / 20)
 
 
 def _coding_seconds(points: int, runs: int) -> float:

@@ -66,9 +66,9 @@ class ModelFacts:
     """D, and how many numbers the layers output for one point.
 
     `one_at_a_time` says that the members cannot be batched. `notes` are sentences for the user.
-    `products` counts the multiplications for one point. `is_stack` says that the fast paths know
-    every layer, and `fits_kernel` that the layers are small enough for a kernel too. `preset`
-    counts the weights that every build starts at the same numbers, such as trained ones.
+    `products` counts the multiplications for one point, and `fits_kernel` says that a kernel can
+    run the layers. `preset` counts the weights that every build starts at the same numbers, such
+    as trained ones.
     """
 
     size: int
@@ -76,7 +76,6 @@ class ModelFacts:
     one_at_a_time: bool = False
     notes: list[str] = field(default_factory=list)
     products: int = 0
-    is_stack: bool = False
     fits_kernel: bool = False
     preset: int = 0
 
@@ -100,7 +99,7 @@ def model_facts(
 
 def mlp_facts(widths: tuple[int, ...]) -> ModelFacts:
     size = sum((a + 1) * b for a, b in pairwise(widths))
-    return ModelFacts(size, 2 * sum(widths), is_stack=True, fits_kernel=mlp_fits(widths))
+    return ModelFacts(size, 2 * sum(widths), fits_kernel=mlp_fits(widths))
 
 
 def cuda_obstacle() -> str:

@@ -107,12 +107,15 @@ def _add(
 ) -> str:
     tables = [variant.tables for variant in variants]
     cells = sum(len(variant.cells) for variant in variants)
+    seconds = 1 + figures * (0.2 + 0.03 * min(cells, 100))
     return builder.add(
         "figures",
         spec,
         tables,
         [part for loss in sorted({variant.loss for variant in variants}) for part in losses(loss)],
         title=title,
-        seconds=1 + figures * (0.2 + 0.03 * min(cells, 100)),
+        seconds=seconds,
+        expected_seconds=seconds,
+        stored_mb=0.5,
         memory_mb=max(builder.jobs[file].memory_mb for file in tables) + 200,
     ).name

@@ -201,16 +201,14 @@ class VariantPlanner:
             inputs.append(study.certificate.subgroups)
         parts = [Part("bounds", Selection(family)) for family in study.families]
         parts += [*losses(study.loss), Part("sampling", Selection(study.source.sampling))]
-        seconds, memory = costs.aggregation(
+        cost = costs.aggregation(
             (cell.shape for cell in self.cells()),
             self.experiment.num_projections,
             self.experiment.runs_per_projection,
             len(self.experiment.estimators),
         )
         spec = aggregate_bounds.Spec(study, cells)
-        return builder.add(
-            "tables", spec, inputs, parts, title=self.title, seconds=seconds, memory_mb=memory
-        )
+        return builder.add("tables", spec, inputs, parts, title=self.title, **cost.needs(1))
 
 
 def losses(loss: str) -> list[Part]:

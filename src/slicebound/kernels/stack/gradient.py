@@ -1,4 +1,4 @@
-"""A stack's gradient as a kernel. `models.stack_kernel` explains the layout, and runs forward."""
+"""A stack's gradient as a kernel. `forward` explains the layout, and runs the forward pass."""
 
 import math
 

@@ -76,8 +76,7 @@ def _model(request: Request) -> Settings:
         findings = asdict(examine(model, points))
     stack = None if findings.get("one_at_a_time") else model.stack
     sizes = {"size": model.size, "activations": model.activations, "products": model.products}
-    paths = {"is_stack": bool(stack), "fits_kernel": bool(stack and stack.fits_kernel)}
-    return sizes | paths | findings
+    return sizes | {"fits_kernel": bool(stack and stack.fits_kernel)} | findings
 
 
 def _read(request: Request) -> tuple[Source, Settings]:
