@@ -4,8 +4,7 @@ import sys
 from pathlib import Path
 
 sys.path.append(snakemake.params.package_root)
-from slicebound.results.partial import withdraw
-from slicebound.results.publish import export
+from slicebound.results.publish import export, withdraw_partial
 
 export(
     snakemake.params.snapshot,
@@ -15,4 +14,4 @@ export(
     snakemake.output[0],
     snakemake.log[0],
 )
-withdraw(Path(snakemake.params.results), snakemake.wildcards.experiment)
+withdraw_partial(Path(snakemake.params.results), snakemake.wildcards.experiment)

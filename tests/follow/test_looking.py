@@ -21,7 +21,7 @@ from slicebound.execution.follow import events, pace
 from slicebound.execution.runner import compute
 from slicebound.pipeline import journal
 from slicebound.results import partial
-from slicebound.results.publish import publish
+from slicebound.results.publish import publish, withdraw_partial
 from slicebound.store import artifact, lock
 
 THREE = config(TINY_GAUSSIAN, d=[1, 2, 3])
@@ -204,5 +204,5 @@ def test_a_folder_of_the_users_is_not_replaced(look, capsys):
     with pytest.raises(SystemExit):
         look("status", THREE, "--publish")
     assert "results/e.partial is taken" in capsys.readouterr().err
-    partial.withdraw(Path("results"), "e")
+    withdraw_partial(Path("results"), "e")
     assert Path("results/e.partial").exists()

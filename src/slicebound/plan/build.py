@@ -1,54 +1,17 @@
 """The plan of a whole config."""
 
-import json
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from slicebound.config.schema import Config
-from slicebound.execution import typed_json
-from slicebound.execution.jobs import Job
+from slicebound.config.sweep import during
 from slicebound.plan import figures
 from slicebound.plan.builder import Builder
-from slicebound.plan.experiment import PlannedExperiment, gathered
+from slicebound.plan.planned import Plan, PlannedExperiment
 from slicebound.plan.rivals import unpaid_choices
 from slicebound.plan.variant import VariantPlanner
-from slicebound.records import Settings
-from slicebound.store import lineage
 
 PROBE_CACHE = Path(".snakemake/slicebound/probes")
-
-
-@dataclass
-class Plan:
-    """`jobs` are by artifact name, inputs first. `experiments` gives the files behind each.
-
-    `figures` is the artifact with the figures across experiments, if the config asks for any.
-    """
-
-    config: Settings
-    jobs: dict[str, Job] = field(default_factory=dict)
-    experiments: dict[str, PlannedExperiment] = field(default_factory=dict)
-    figures: str | None = None
-
-    @property
-    def store(self) -> Path:
-        return Path(self.config["store"]).expanduser()
-
-    def needed(self, experiment: str) -> list[str]:
-        """Every artifact that an experiment's results rest on."""
-        return self.behind([self.experiments[experiment].figures])
-
-    def behind(self, names: Iterable[str]) -> list[str]:
-        """These artifacts, and all that they were computed from."""
-        return sorted(lineage.reached(names, lambda name: self.jobs[name].inputs))
-
-    def to_json(self) -> str:
-        return json.dumps(typed_json.encode(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> "Plan":
-        return typed_json.decode(cls, json.loads(text))
 
 
 def build_plan(config: Config, cache: Path = PROBE_CACHE) -> Plan:
@@ -71,10 +34,30 @@ def build_plan(config: Config, cache: Path = PROBE_CACHE) -> Plan:
         experiments[name] = PlannedExperiment(
             planned[name],
             figures.of_experiment(builder, config, name, planned[name]),
-            gathered([(one.values, one.found.warnings) for one in group]) + unpaid.get(name, []),
-            gathered([(one.values, one.found.notes) for one in group]),
-            gathered([(one.values, one.found.doubts) for one in group]) + unpaid.get(name, []),
+            _gathered([(one.values, one.found.warnings) for one in group]) + unpaid.get(name, []),
+            _gathered([(one.values, one.found.notes) for one in group]),
+            _gathered([(one.values, one.found.doubts) for one in group]) + unpaid.get(name, []),
         )
     across = figures.across_experiments(builder, config, planned)
     builder.check_time()
     return Plan(config.model_dump(), builder.jobs, experiments, across)
+
+
+def _gathered(said: Sequence[tuple[Mapping[str, str], Sequence[str]]]) -> list[str]:
+    """Each sentence once, with the swept values that its variants share, unless all say it.
+
+    `said` holds each variant's values and its sentences.
+    """
+    speakers: dict[str, list[Mapping[str, str]]] = {}
+    for values, sentences in said:
+        for sentence in dict.fromkeys(sentences):
+            speakers.setdefault(sentence, []).append(values)
+    lines = []
+    for sentence, (first, *others) in speakers.items():
+        shared = {
+            key: text
+            for key, text in first.items()
+            if all(one[key] == text for one in others) and any(one[key] != text for one, _ in said)
+        }
+        lines.append(f"{during(sentence, shared)}." if shared else sentence)
+    return lines

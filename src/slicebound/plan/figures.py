@@ -13,7 +13,8 @@ from slicebound.errors import InputError
 from slicebound.figures import words
 from slicebound.figures.request import FigureRequest, Look, TablePart
 from slicebound.plan.builder import Builder
-from slicebound.plan.variant import PlannedVariant, losses
+from slicebound.plan.planned import PlannedVariant
+from slicebound.plan.variant import losses
 from slicebound.stages.plot_figures import Comparison, Spec
 
 USUAL_FIGURES = 7

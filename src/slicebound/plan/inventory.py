@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from slicebound.plan import reruns
-from slicebound.plan.build import Plan
+from slicebound.plan.planned import Plan
 from slicebound.store import lineage
 from slicebound.store.artifact import Header
 from slicebound.tables.cell import CellFiles

@@ -7,7 +7,7 @@ differ, as training on a GPU does, so all that was computed from it has to follo
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from slicebound.plan.build import Plan
+from slicebound.plan.planned import Plan
 
 
 @dataclass(frozen=True)

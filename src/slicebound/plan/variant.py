@@ -1,7 +1,7 @@
 """The jobs of one combination of a sweep, up to its tables. Without a sweep there is one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -10,50 +10,19 @@ from slicebound.config.combinations import NEEDS_UNSEEN_ROWS
 from slicebound.config.load import refusal
 from slicebound.config.schema import Config, Variant
 from slicebound.execution.jobs import Job
-from slicebound.figures.request import TablePart
 from slicebound.plan import costs
 from slicebound.plan.builder import Builder
 from slicebound.plan.cell import CellPlanner, PlannedCell, training_block
 from slicebound.plan.inspection import Inspection
 from slicebound.plan.parts import Part
+from slicebound.plan.planned import PlannedVariant
 from slicebound.plan.surrogate import surrogates
-from slicebound.records import Selection, Settings
+from slicebound.records import Selection
 from slicebound.sampling import listing
 from slicebound.stages import aggregate_bounds, extract_features, prepare_data
 from slicebound.tables.cell import CellFiles
 from slicebound.tables.family import applicable, families
 from slicebound.tables.study import CertificateTerms, StudiedSource, Study
-
-
-@dataclass(frozen=True)
-class PlannedVariant:
-    """The artifacts behind one combination's rows.
-
-    Attributes:
-        values: the text of each swept key.
-        settings: the experiment with these values in it, and with its defaults.
-        size, input_shape, classes: the model's size D, and what it takes and gives.
-        certificates: the names of the certified bounds.
-        exact: the labels of the estimators that are formulas.
-        rows: how many the data has, if it is a table.
-    """
-
-    values: dict[str, str]
-    settings: Settings
-    cells: list[CellFiles]
-    tables: str
-    size: int
-    input_shape: list[int]
-    classes: int
-    certificates: list[str]
-    loss: str
-    exact: list[str]
-    rows: int | None = None
-
-    @property
-    def part(self) -> TablePart:
-        delta = (self.settings["certificate"] or {}).get("delta")
-        return TablePart(self.tables, self.size, self.exact, self.values, delta)
 
 
 class VariantPlanner:

@@ -23,7 +23,7 @@ from slicebound.execution import loaded_code, typed_json
 from slicebound.execution.jobs import Job
 from slicebound.execution.recipes import read_spec
 from slicebound.features import encoder_files, probes
-from slicebound.plan.build import Plan
+from slicebound.plan.planned import Plan
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Arrays, Settings
 from slicebound.stages import aggregate_bounds, train_ensemble

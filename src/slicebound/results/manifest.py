@@ -10,8 +10,7 @@ from slicebound.errors import InputError, StoreError
 from slicebound.execution import loaded_code, typed_json
 from slicebound.execution.runner import versions
 from slicebound.figures.request import TablePart
-from slicebound.plan.build import Plan
-from slicebound.plan.experiment import PlannedExperiment
+from slicebound.plan.planned import Plan, PlannedExperiment
 from slicebound.records import Arrays, Settings
 from slicebound.results.summary.layout import Summary
 from slicebound.store import artifact, claims

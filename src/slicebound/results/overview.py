@@ -9,7 +9,7 @@ import uuid
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from slicebound.plan.build import Plan
+from slicebound.plan.planned import Plan
 from slicebound.store import artifact, claims
 from slicebound.tables.joined import stacked
 

@@ -5,7 +5,6 @@ read. Their folder lies beside the whole results, and every file in it says that
 """
 
 import io
-import shutil
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -17,27 +16,21 @@ from slicebound.execution import typed_json
 from slicebound.execution.loaded_code import LATE_IMPORTS
 from slicebound.execution.runner import compute
 from slicebound.plan import figures
-from slicebound.plan.build import Plan
 from slicebound.plan.builder import Builder
 from slicebound.plan.inventory import Inventory
+from slicebound.plan.planned import Plan
 from slicebound.results.folders import replace_folder
-from slicebound.results.publish import publish
+from slicebound.results.publish import MARKER, PARTIAL, publish
 from slicebound.results.summary.layout import SUMMARY
 from slicebound.tables.joined import stacked
 
-SUFFIX = ".partial"
-MARKER = "PARTIAL.txt"
 COLUMN = "partial"
 BANNER_SHARE = 1 / 32
 
 
-def folder_of(results: Path, name: str) -> Path:
-    return results / f"{name}{SUFFIX}"
-
-
 def publish_finished_cells(config: Config, held: Inventory, name: str, results: Path) -> Path:
     """At least one of the experiment's cells must be done. Returns the folder."""
-    folder, cells = folder_of(results, name), held.plan.experiments[name].cells
+    folder, cells = results / f"{name}{PARTIAL}", held.plan.experiments[name].cells
     if folder.name in config.experiments or (folder.exists() and not (folder / MARKER).exists()):
         raise InputError(f"{folder} is taken, so the finished cells of {name} cannot go there.")
     share = f"{sum(map(held.is_done, cells))} of {len(cells)} cells"
@@ -54,12 +47,6 @@ def publish_finished_cells(config: Config, held: Inventory, name: str, results: 
         texts = {MARKER: f"{notice}\n", SUMMARY: f"{notice}\n\n{summary}"}
         replace_folder(folder, files | {file: text.encode() for file, text in texts.items()})
     return folder
-
-
-def withdraw(results: Path, name: str) -> None:
-    """Once the whole results are there."""
-    if (folder_of(results, name) / MARKER).exists():
-        shutil.rmtree(folder_of(results, name), ignore_errors=True)
 
 
 def _narrowed(config: Config, held: Inventory, name: str, store: Path) -> Plan:

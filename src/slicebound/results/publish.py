@@ -1,5 +1,6 @@
 """Copy each experiment's tables and figures from the store to its results folder."""
 
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +9,9 @@ from slicebound.errors import SliceboundError, StoreError
 from slicebound.execution import typed_json
 from slicebound.execution.follow.job_log import logged
 from slicebound.figures.results import Results
-from slicebound.plan.build import Plan
+from slicebound.plan.planned import Plan
 from slicebound.records import Arrays
 from slicebound.results import manifest, overview
-from slicebound.results.export import certificate_files
 from slicebound.results.folders import kept_name, replace_folder
 from slicebound.results.manifest import MANIFEST, Manifest
 from slicebound.results.summary import dimensions
@@ -22,6 +22,8 @@ from slicebound.store import artifact, claims, lineage
 from slicebound.tables.joined import stacked
 
 CERTIFICATE = "certificate"
+# The ending of a folder of finished cells, and the file that shows it to be ours.
+PARTIAL, MARKER = ".partial", "PARTIAL.txt"
 
 
 def publish_all(snapshot: str, results: str, log: str) -> None:
@@ -84,6 +86,9 @@ def publish(plan: Plan, name: str, folder: Path) -> Summary:
     summary = summarize(name, settings, results, warnings, folder, experiment.notes, rows)
     certificate: dict[str, bytes | Path] = {}
     if (best := best_certificate(results.bounds)) is not None:
+        # Imported here, since it loads the config's models, which are slow to build.
+        from slicebound.results.export import certificate_files
+
         made = certificate_files(plan, name, best)
         certificate = {f"{CERTIFICATE}/{file}": content for file, content in made.items()}
         line = f"The certified model, for `slicebound predict` and `check`: {folder / CERTIFICATE}/"
@@ -126,6 +131,12 @@ def export(
             for file, array in artifact.read(Path(path))[1].items()
         }
         replace_folder(Path(folder), _as_bytes(files))
+
+
+def withdraw_partial(results: Path, name: str) -> None:
+    """Once the whole results are there."""
+    if (results / f"{name}{PARTIAL}" / MARKER).exists():
+        shutil.rmtree(results / f"{name}{PARTIAL}", ignore_errors=True)
 
 
 def _once(plan: Plan, name: str, folder: Path) -> Summary:

@@ -16,6 +16,7 @@ from slicebound.pipeline import journal
 from slicebound.plan.inventory import Inventory
 from slicebound.results import partial
 from slicebound.results.manifest import Manifest
+from slicebound.results.publish import withdraw_partial
 from slicebound.store import lock
 
 STATES = ("done", "running", "failed", "left")
@@ -58,7 +59,7 @@ def publish(study: Study) -> Iterator[str]:
             folder = partial.publish_finished_cells(study.config, study.held, name, study.results)
             # The run may have ended meanwhile.
             if _results(replace(study, held=Inventory(study.held.plan)), name) == "published":
-                partial.withdraw(study.results, name)
+                withdraw_partial(study.results, name)
                 yield f"{name} is whole, in {study.results / name}/."
             else:
                 yield f"The finished cells of {name} are in {folder}/, marked as partial."

@@ -8,8 +8,7 @@ from slicebound.execution.warm import client
 from slicebound.store import fingerprint
 
 RUNNER = "slicebound.execution.runner"
-# It imports all else that publishing needs.
-PUBLISHER = "slicebound.results.partial"
+PUBLISHER = "slicebound.results.publish"
 # What the script that Snakemake writes needs.
 SCRIPTS = ("snakemake.io", "snakemake.iocontainers", "snakemake.logging")
 # All that drawing needs but seaborn, which the job loads in a quicker way.

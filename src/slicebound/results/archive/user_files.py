@@ -10,7 +10,7 @@ from slicebound.config.features import Transformers
 from slicebound.config.schema import Config
 from slicebound.execution import loaded_code
 from slicebound.features import encoder_files
-from slicebound.plan.build import Plan
+from slicebound.plan.planned import Plan
 from slicebound.store import fingerprint
 from slicebound.usercode.functions import entry_file
 
