@@ -112,7 +112,7 @@ def test_a_job_that_draws_loads_no_statistics_even_by_way_of_the_server(project)
     code = (
         f"import sys, {', '.join(jobs.imported_ahead([job]))}\n"
         "from slicebound.execution import jobs, runner\n"
-        f"runner._import_for_good(jobs.Job({job.recipe!r}, {job.modules!r}))\n"
+        f"runner.import_for_good(jobs.Job({job.recipe!r}, {job.modules!r}))\n"
         "import slicebound.figures.catalog\n"
         "print('scipy.stats' in sys.modules)"
     )
