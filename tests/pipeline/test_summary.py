@@ -98,6 +98,11 @@ def test_the_headline_s_interval_covers_though_it_is_the_lowest_of_many():
     ("bound", "settings", "remedy"),
     [
         ({}, {"runs_per_projection": 10}, "raise `runs_per_projection` to 30"),
+        (
+            {"ci_low": 0.2, "ci_high": 0.2},
+            {"runs_per_projection": 2},
+            "raise `runs_per_projection`",
+        ),
         ({"ci_low": np.nan, "ci_high": np.nan}, {}, "raise `num_projections`"),
     ],
 )
@@ -105,6 +110,14 @@ def test_a_headline_of_unknown_error_is_withheld(bound, settings, remedy):
     text = summary(VALID | {"d": 10, "value": 0.2} | bound, **settings)
     assert "at most" not in text
     assert remedy in text
+
+
+def test_runs_that_happen_to_agree_and_vacuous_rivals_are_allowed_for():
+    tied = VALID | {"d": 10, "value": 0.2, "ci_low": 0.2, "ci_high": 0.2}
+    # 3 in 400 runs is 0.75 points.
+    assert "(19.2 to 20.8, allowing for 2 settings)" in summary(
+        tied, VALID | {"d": 5, "value": 0.7, "flag": "vacuous"}
+    )
 
 
 def test_a_formula_needs_no_interval_and_is_rounded_up():

@@ -78,7 +78,7 @@ def widening(values: int, projections: int) -> float:
     It is Bonferroni's correction to Student's interval over the projections, t(1 − 0.025/values)
     over t(0.975). An interval that came from the runs needs less.
     """
-    freedom = projections - 1 or FEWEST_RUNS - 1
+    freedom = projections - 1 or JACKKNIFE_GROUPS - 1
     return float(stdtrit(freedom, 1 - 0.025 / values) / stdtrit(freedom, 0.975))
 
 

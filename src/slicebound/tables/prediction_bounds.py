@@ -5,6 +5,7 @@ information.csv, and is never held against an estimator.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,14 @@ from slicebound.bounds.prediction_code import code_lengths
 from slicebound.records import Arrays
 from slicebound.sampling import listing
 from slicebound.sampling.listing import CLASSES, LEADS, TRAIN_RISK
-from slicebound.tables.bound import Bound, estimated, estimated_risk, risk_bound, theorems
+from slicebound.tables.bound import (
+    FEW_ERRORS,
+    Bound,
+    estimated,
+    estimated_risk,
+    risk_bound,
+    theorems,
+)
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.family import Family
 from slicebound.tables.information import Information
@@ -20,8 +28,8 @@ from slicebound.tables.intervals import standard_errors
 from slicebound.tables.study import Study, loss_named
 
 NATS = "prediction_code/nats"
-# With fewer, no run has another to be coded by.
-FEWEST_RUNS = 2
+# Fewer runs code one another so nearly alike that their scatter hides K's error.
+FEWEST_RUNS = 5
 
 
 def prediction_bounds(cell: Cell) -> Iterator[Bound]:
@@ -31,6 +39,8 @@ def prediction_bounds(cell: Cell) -> Iterator[Bound]:
     code = Information(per_point.mean(axis=1)[:, None], standard_errors(per_point)[:, None])
     on_gap, on_risk = theorems(cell.study)
     gap = estimated(code, lambda _, nats: on_gap(nats.clip(0))).clip(0)
+    # Runs that all predict alike show no scatter, yet 3 in so many might have any gap.
+    gap = replace(gap, high=float(np.maximum(gap.high, FEW_ERRORS / per_point.size)))
     yield Bound("prediction_code", trained, gap, rate=gap.value)
     risk = estimated_risk(cell, code, on_risk, cell.runs[TRAIN_RISK])
     yield risk_bound("prediction_code_kl", trained, risk, "analytic")
@@ -54,7 +64,7 @@ def _left_out(study: Study, n: int, runs: int) -> str:
     if runs < FEWEST_RUNS:
         return (
             "prediction_code is left out: it describes each run's predictions by those of the "
-            "other runs, so it needs a larger `runs_per_projection`."
+            f"other runs, so it needs a `runs_per_projection` of {FEWEST_RUNS} or more."
         )
     if study.population and not listing.fits(study.population, n):
         return (

@@ -8,6 +8,7 @@ import pandas as pd
 
 from slicebound.records import Settings
 from slicebound.results.summary.standings import Standings
+from slicebound.tables.bound import FEW_ERRORS
 from slicebound.tables.information import ROUNDING
 from slicebound.tables.intervals import FEWEST_RUNS, widening
 
@@ -19,7 +20,10 @@ def lowest_guarantee(standings: Standings, variants: Sequence[Settings]) -> Iter
         return
     best, figure = valid.loc[valid["value"].idxmin()], standings.figure
     settings, interval = variants[best["variant"]], ""
-    is_exact = valid["ci_high"] - valid["ci_low"] <= ROUNDING
+    # A bound on the risk holds a measured training risk, even where the runs happen to agree.
+    results, every = standings.results, standings.results.bounds
+    is_exact = (valid["ci_high"] - valid["ci_low"] <= ROUNDING) & (not results.bounded)
+    projections = _projections(standings, best, settings)
     if not is_exact[best.name]:
         few = settings["runs_per_projection"] < FEWEST_RUNS
         if few or np.isnan(best["ci_high"]):
@@ -31,17 +35,25 @@ def lowest_guarantee(standings: Standings, variants: Sequence[Settings]) -> Iter
                 key = "runs_per_projection" if few else "num_projections"
                 yield f"To train more models, raise `{key}`{f' to {FEWEST_RUNS} or more' * few}."
             return
-        noisy = valid[~is_exact]
-        factor = widening(len(noisy), _projections(standings, best, settings))
-        half = factor * (best["ci_high"] - best["value"])
+        # Chance also decided which bounds came out vacuous.
+        vacuous = every.query(
+            "guarantee == 'analytic' and quantity == 'risk' and flag == 'vacuous'"
+        )
+        count = int((~is_exact).sum()) + len(vacuous)
+        half = widening(count, projections) * (best["ci_high"] - best["value"])
+        # What no run showed may still happen in 3 of so many.
+        half = max(
+            half, results.bounded * FEW_ERRORS / (projections * settings["runs_per_projection"])
+        )
         low = figure(max(0, best["value"] - half), ROUND_FLOOR)
-        high = min(best["value"] + half, 1 if standings.results.bounded else np.inf)
-        among = "settings" if noisy["row"].is_unique else "bounds"
-        allowing = f", allowing for {len(noisy)} {among}" * (len(noisy) > 1)
+        high = min(best["value"] + half, 1 if results.bounded else np.inf)
+        among = "settings" if count <= len(standings.risks) and valid["row"].is_unique else "bounds"
+        allowing = f", allowing for {count} {among}" * (count > 1)
         interval = f" ({low} to {figure(high, ROUND_CEILING)}{allowing})".replace("%", "")
+    alone = " in one subspace" * (projections == 1 < settings["num_projections"])
     yield (
-        f"Averaged over training sets, the {standings.subject} at {standings.place(best)} is at "
-        f"most {figure(best['value'], ROUND_CEILING)}{interval}."
+        f"Averaged over training sets{alone}, the {standings.subject} at {standings.place(best)} "
+        f"is at most {figure(best['value'], ROUND_CEILING)}{interval}."
     )
 
 
