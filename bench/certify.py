@@ -1,6 +1,7 @@
 """What each kind of certificate proves of two bundled tables, over many seeds in one process.
 
 With --predictions, it times `certify --prediction` against reading the same file with pandas.
+With --tables, it times `certify`, on breast cancer beside a script that certifies boosted trees.
 """
 
 import argparse
@@ -26,6 +27,18 @@ from slicebound.records import Settings
 # A scaling that certificates on the training rows allow. Pixels are known to run from 0 to 16.
 SCALINGS = {"breast_cancer": {"reserve": 0.05}, "digits": {"center": 5, "scale": 8}}
 LINEAR = {"model": {"name": "mlp", "hidden": []}}
+COMMAND = "from slicebound.cli import main; main()"
+BOOSTED_TREES = """
+import pandas as pd
+from scipy.stats import beta
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import train_test_split
+
+train, test = train_test_split(pd.read_csv("rows.csv"), test_size=0.5, random_state=0)
+model = HistGradientBoostingClassifier().fit(train.drop(columns="target"), train["target"])
+errors = (model.predict(test.drop(columns="target")) != test["target"]).sum()
+print(beta.isf(0.05, errors + 1, len(test) - errors))
+"""
 
 
 def certify(name: str) -> Settings:
@@ -99,8 +112,35 @@ def time_predictions(rows: int) -> Iterator[str]:
             frame.to_csv("rows.csv", index=False)
             plain = cpu_seconds("import pandas; pandas.read_csv('rows.csv')")
             command = ["certify", "rows.csv", "--target=y", "--prediction=new", "--out=out", *flags]
-            own = cpu_seconds("from slicebound.cli import main; main()", *command)
+            own = cpu_seconds(COMMAND, *command)
         yield f"{title}: {own:.2f} CPU seconds, against {plain:.2f} for pandas ({own / plain:.1f}×)"
+
+
+def timed_tables(rows: int = 50_000) -> dict[str, pd.DataFrame]:
+    """A small table, one with a column of 1,000 categories, and one with 500 classes."""
+    rng = np.random.default_rng(0)
+    category, x = rng.integers(1000, size=rows), rng.normal(size=(rows, 5))
+    side = np.where(x[:, 0] + rng.normal(size=1000)[category] > 0, "a", "b")
+    label = rng.integers(500, size=rows)
+    clouds = rng.normal(size=(500, 20))[label] + 0.7 * rng.normal(size=(rows, 20))
+    narrow, wide = (pd.DataFrame(one.round(3)).add_prefix("x") for one in (x, clouds))
+    return {
+        "breast_cancer": datasets.load_breast_cancer(as_frame=True).frame,
+        "categories": narrow.assign(c=np.char.add("c", category.astype(str)), target=side),
+        "classes": wide.assign(target=np.char.add("k", label.astype(str))),
+    }
+
+
+def time_table(name: str, frame: pd.DataFrame) -> str:
+    with TemporaryDirectory() as work, chdir(work):
+        frame.to_csv("rows.csv", index=False)
+        own = cpu_seconds(COMMAND, "certify", "rows.csv", "--target=target", "--out=out")
+        text = f"{name}: {own:.1f} CPU seconds"
+        # The script reads no column of words, and 500 classes take it 500 trees a round.
+        if name == "breast_cancer":
+            plain = cpu_seconds(BOOSTED_TREES)
+            text += f", against {plain:.1f} for boosted trees ({own / plain:.1f}×)"
+    return text
 
 
 def main() -> None:
@@ -109,7 +149,13 @@ def main() -> None:
     parser.add_argument("--kinds", nargs="+", choices=kinds, default=[*kinds])
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 20), metavar=("FIRST", "END"))
     parser.add_argument("--predictions", type=int, metavar="ROWS", help="time that many, instead")
+    tables = timed_tables()
+    parser.add_argument("--tables", nargs="+", choices=tables, help="time these, instead")
     options = parser.parse_args()
+    if options.tables:
+        for name in options.tables:
+            print(time_table(name, tables[name]), flush=True)
+        return
     if options.predictions:
         print(*time_predictions(options.predictions), sep="\n")
         return

@@ -27,7 +27,9 @@ def test_the_power_stays_from_there_on_and_from_no_earlier(asked):
 
 def test_the_command_prints_the_number_alone_on_its_first_line(capsys):
     assert main(["rows", "--at-most", "0.02"]) == 0
-    assert capsys.readouterr().out.splitlines()[0] == "149"
+    number, sentence, *_ = capsys.readouterr().out.splitlines()
+    assert number == "149"
+    assert sentence.startswith("With 149 labeled test rows, ")
 
 
 @pytest.mark.parametrize(

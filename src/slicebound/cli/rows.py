@@ -27,9 +27,9 @@ def main(options: Namespace) -> int:
             f"least {100 * options.power:g}% to get"
         )
     text = (
-        f"With {rows:,} counted rows, {outcome} a certificate of at most "
+        f"With {rows:,} labeled test rows, {outcome} a certificate of at most "
         f"{100 * options.at_most:g}%, which holds with probability "
-        f"{100 * (1 - options.delta):.12g}%. Rows that train a model are not counted. Fix the "
+        f"{100 * (1 - options.delta):.12g}%. Rows to train on come on top of these. Fix the "
         "number before you label, since stopping once the figure looks good voids the certificate. "
         "For one class or subgroup you need that many rows within it, and --delta is then that "
         "claim's share. Divide --delta by the number of models that you might try."
