@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 from support import ROOT, TINY_IRIS, config, run_here
+
+from slicebound.cli import main
 
 PAGES = [*ROOT.glob("*.md"), ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -57,6 +60,27 @@ def test_the_sampler_and_the_estimator(project, monkeypatch):
     own = information[information["estimator"] == "gaussian"]
     assert len(own) == 16
     assert own["flag"].str.contains("spurious").any()
+
+
+@pytest.mark.slow
+def test_what_certify_prints(tmp_path, monkeypatch, capsys):
+    """The words only, since the figures depend on scikit-learn's version."""
+
+    def words(text):
+        return " ".join(re.sub(r"\d[\d,.]*", "0", text).split())
+
+    monkeypatch.chdir(tmp_path)
+    for code in blocks("docs/certify.md", "python"):
+        if "to_csv" in code:
+            exec(code, {})
+    _, *examples = "".join(blocks("docs/certify.md", "console")).split("$ slicebound ")
+    assert examples
+    for example in examples:
+        command, shown = example.split("\n", 1)
+        assert main(shlex.split(command)) == 0
+        printed = words(capsys.readouterr().out)
+        for part in shown.split("..."):
+            assert words(part) in printed
 
 
 def test_the_python_example(capsys):

@@ -269,7 +269,7 @@ class Train(Section):
     quantizer: Quantizer | None = None
     """Train through a quantizer."""
     posterior: Posterior | None = None
-    """Learn a law over the weights, and draw from it. `{}` takes the defaults."""
+    """Learn a Gaussian over the weights, and draw from it. `{}` takes the defaults."""
     threads: Annotated[int, Field(ge=1, le=256), Numeric] = 1
     """CPU threads for each training job. The number can change the last digits of a result, so
     changing it trains again."""
@@ -356,7 +356,7 @@ class Quantize(Section):
 
 
 class Certificate(Section):
-    """Certify the network of projection 0, run 0, in every way that the experiment allows.
+    """Certify the first network of the first subspace, in every way that the experiment allows.
 
     A quantizer gives `occam`, and `train.posterior` gives `pac_bayes`. Under `sampling: all`,
     held-out rows or a test set give `holdout`.
