@@ -79,7 +79,7 @@ def test_a_narrow_posterior_pays_for_its_unrounded_draw():
 
 def test_training_sees_the_outputs_that_the_stored_posterior_gives(monkeypatch):
     monkeypatch.setattr("slicebound.training.learners.principal.axes.LEARNED_AXES", 3)
-    monkeypatch.setattr("slicebound.training.learners.principal.learner.TURNED_AXES", 2)
+    monkeypatch.setattr("slicebound.training.learners.principal.limits.TURNED_AXES", 2)
     torch.manual_seed(0)
     x = torch.nn.functional.pad(torch.randn(2, 30, 4), (0, 1), value=1)
     axes, means, spreads = OfInputs(x, 3), torch.randn(2, 3, 3), torch.rand(2, 3, 3)
