@@ -37,7 +37,7 @@ def table(rows=300, seed=0, names=("no", "yes")):
 
 
 def probe_here(monkeypatch):
-    """Planning reads the data in this process, which spares each test a new interpreter."""
+    """Planning reads the data in this process, which spares each plan a new interpreter."""
 
     def ask(request):
         answer = probe.answer(typed_json.decode(probe.Request, typed_json.encode(request)))
@@ -48,7 +48,6 @@ def probe_here(monkeypatch):
 
 def run(monkeypatch, data=None, top=None, **changes):
     """The certified rows of bounds.csv, by name."""
-    probe_here(monkeypatch)
     raw = config(HOLDOUT, top=top, data=HOLDOUT["data"] | (data or {}), **changes)
     bounds = run_here(raw, monkeypatch)["bounds"]
     return bounds[bounds["guarantee"] == "certified"].set_index("bound")

@@ -57,10 +57,14 @@ def compute_missing(plan, figures=False):
     return ran
 
 
+def no_figures(monkeypatch):
+    monkeypatch.setattr("slicebound.figures.catalog.render", lambda *_: {})
+
+
 def run_here(raw, monkeypatch=None):
     """Compute and publish experiment `e`. With `monkeypatch`, drawing is skipped as it is slow."""
     if monkeypatch:
-        monkeypatch.setattr("slicebound.figures.catalog.render", lambda *_: {})
+        no_figures(monkeypatch)
     plan = plan_of(raw)
     compute_missing(plan, figures=True)
     publish(plan, "e", Path("results/e"))
@@ -78,15 +82,19 @@ def table_bytes(folder):
     return {name: Path(folder, f"{name}.csv").read_bytes() for name in TABLES}
 
 
-def command(folder, raw, *arguments, root=ROOT):
+def arguments_for(folder, raw, *arguments, root=ROOT):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "my.yaml").write_text(yaml.safe_dump(raw))
-    start = [sys.executable, "-m", "snakemake", "-s", root / "Snakefile", "-d", folder, "-c", "2"]
+    start = ["-s", root / "Snakefile", "-d", folder, "-c", "2"]
     return [*map(str, start), *arguments, "--configfile", str(folder / "my.yaml")]
 
 
+def command(folder, raw, *arguments, root=ROOT):
+    return [sys.executable, "-m", "snakemake", *arguments_for(folder, raw, *arguments, root=root)]
+
+
 def snakemake(folder, raw, *arguments, ok=True, root=ROOT, **options):
-    """Run the real workflow, and return all that it printed."""
+    """Run the real workflow in a new interpreter, and return all that it printed."""
     process = subprocess.run(
         command(folder, raw, *arguments, root=root),
         stdout=subprocess.PIPE,

@@ -66,12 +66,12 @@ def run(directory=None, **changes):
     return slicebound.run({"e": SMALL | changes}, directory)
 
 
-def test_arrays_give_the_numbers_of_the_same_table_however_they_are_held(computed):
+def test_arrays_give_the_numbers_of_the_same_table_however_they_are_held(computed, monkeypatch):
     risks = run(data=(X, Y), d=np.array([5]), n=np.int64(20)).risks
     for same in [(np.asfortranarray(X), Y.tolist()), [torch.tensor(X), pd.Series(Y)]]:
         assert run(data=same).risks.equals(risks)
         assert computed == []
-    expected = run_here({"experiments": {"e": SMALL | {"data": "iris"}}})["risks"]
+    expected = run_here({"experiments": {"e": SMALL | {"data": "iris"}}}, monkeypatch)["risks"]
     assert list(risks) == ["experiment", *expected]
     np.testing.assert_allclose(risks["test_risk"], expected["test_risk"], rtol=1e-12)
     changed = X.copy()

@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 
 import pytest
-from certified import probe_here, table
+from certified import table
 from deployment.projects import SLICEBOUND
 from support import TINY_GAUSSIAN, compute_missing, config
 
@@ -59,7 +59,6 @@ def test_a_jobs_warning_is_told_once_and_a_failed_write_loses_nothing(rows, monk
             warnings.warn("Mind the gap.", JobWarning, stacklevel=1)
         return run(*arguments)
 
-    probe_here(monkeypatch)
     monkeypatch.setattr(candidates, "FEWEST_STEPS", 100)
     monkeypatch.setattr("slicebound.cli.certify.run._compute", lambda p, *_: compute_missing(p))
     monkeypatch.setattr(train_ensemble, "run", warning)

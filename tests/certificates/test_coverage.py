@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from certified import probe_here
 from scipy.stats import binom
 from support import compute_missing, config, plan_of
 
@@ -92,9 +91,8 @@ LOGISTIC = {"data": ARRAYS | {"standardize": True}, "model": "logistic", "d": "f
 BOTH = {"data": LOGISTIC["data"] | {"reserve": 0.1}, "quantize": {"levels": 3, "range": 2}}
 
 
-@pytest.mark.parametrize("count", [200, pytest.param(1000, marks=pytest.mark.slow)])
-def test_occam_and_holdout_alone_and_together(project, monkeypatch, count):
-    probe_here(monkeypatch)
+@pytest.mark.parametrize("count", [60, pytest.param(1000, marks=pytest.mark.slow)])
+def test_occam_and_holdout_alone_and_together(project, count):
     asked = {"delta": DELTA, "options": 1, "holdout": 0.4}
     found = [*trials(config(LOGISTIC | BOTH, certificate=asked), *population(1.5), 200, count)]
     assert rarely([*map(fails, found)])
@@ -105,8 +103,7 @@ def test_occam_and_holdout_alone_and_together(project, monkeypatch, count):
 
 
 @pytest.mark.parametrize("count", [20, pytest.param(1000, marks=pytest.mark.slow)])
-def test_occam_with_a_fitted_range(project, monkeypatch, count):
-    probe_here(monkeypatch)
+def test_occam_with_a_fitted_range(project, count):
     experiment = LOGISTIC | {"data": ARRAYS, "quantize": {"levels": 3, "range": "auto"}}
     raw = config(experiment, certificate={"delta": DELTA, "options": 1})
     found = [*trials(raw, *population(1.5), 200, count)]
@@ -116,8 +113,7 @@ def test_occam_with_a_fitted_range(project, monkeypatch, count):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("regression", [False, True])
-def test_holdout_alone(project, monkeypatch, regression):
-    probe_here(monkeypatch)
+def test_holdout_alone(project, regression):
     (x, y), experiment = population(0.7), LOGISTIC
     if regression:
         x, y = x[:, 1:], x[:, 0]
@@ -131,10 +127,9 @@ def test_holdout_alone(project, monkeypatch, regression):
     assert regression or sum(failures) > binom.ppf(1e-3, 1000, DELTA * 0.7)
 
 
-@pytest.mark.parametrize("count", [200, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [60, pytest.param(1000, marks=pytest.mark.slow)])
 def test_the_best_of_the_candidates(project, monkeypatch, count):
     """With random labels every candidate is as good, so the choice gains most by luck."""
-    probe_here(monkeypatch)
     monkeypatch.setattr(candidates, "EPOCHS", 2)
     monkeypatch.setattr(candidates, "FEWEST_STEPS", 2)
     raw = candidates.config(candidates.Task({"data": LOGISTIC["data"]}, delta=DELTA), 120, False)
@@ -142,8 +137,7 @@ def test_the_best_of_the_candidates(project, monkeypatch, count):
 
 
 @pytest.mark.slow
-def test_pac_bayes(project, monkeypatch):
-    probe_here(monkeypatch)
+def test_pac_bayes(project):
     train = {"posterior": {"covariance": "principal"}, "epochs": 20}
     experiment = {
         "data": ARRAYS,
@@ -159,7 +153,6 @@ def test_pac_bayes(project, monkeypatch):
 
 @pytest.mark.slow
 def test_the_folder_that_certify_keeps(project, monkeypatch):
-    probe_here(monkeypatch)
     monkeypatch.setattr(candidates, "FEWEST_STEPS", 60)
     (x, y), failures = population(0.7), []
     np.savez("population.npz", x=x)

@@ -5,7 +5,7 @@ from math import log, sqrt
 
 import numpy as np
 import pytest
-from certified import FOLDER, forge, probe_here, record
+from certified import FOLDER, forge, record
 from support import config, run_here
 
 import slicebound
@@ -38,7 +38,6 @@ def made(request, tmp_path_factory):
     place = tmp_path_factory.mktemp("fitted")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(place)
-        probe_here(patch)
         bounds = run_here(config(IRIS | WAYS[request.param]), patch)["bounds"].set_index("bound")
     (file,) = place.glob("store/evaluation/*.h5")
     stored = {name.partition("/")[2]: one[0] for name, one in artifact.read(file)[1].items()}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from certified import FOLDER, HOLDOUT, OCCAM, forge, probe_here, record, run, table
+from certified import FOLDER, HOLDOUT, OCCAM, forge, record, run, table
 from scipy.stats import beta
 from support import compute_missing, config, plan_of
 
@@ -74,8 +74,7 @@ def test_check_recomputes_them(copy):
             slicebound.check("forged", "rows.csv")
 
 
-def test_asking_for_them_trains_nothing(copy, monkeypatch):
-    probe_here(monkeypatch)
+def test_asking_for_them_trains_nothing(copy):
     plain, asked = (
         plan_of(config(HOLDOUT, data=HOLDOUT["data"] | DATA, certificate=one))
         for one in (HOLDOUT["certificate"], ASKED)
@@ -110,7 +109,6 @@ def test_claims_that_cannot_be_made(copy, changes, message):
 
 
 def test_the_flags_of_certify(project, monkeypatch, capsys):
-    probe_here(monkeypatch)
     monkeypatch.setattr(candidates, "FEWEST_STEPS", 20)
     monkeypatch.setattr(
         "slicebound.cli.certify.run._compute", lambda plan, *_: compute_missing(plan)

@@ -1,7 +1,7 @@
 """The summary says when rounding ruined a network, and only then."""
 
 import pytest
-from certified import probe_here, summary
+from certified import summary
 from support import config, run_here
 
 # Its weights are small beside the cells of the default grid, which are 7 wide at 9 levels.
@@ -20,7 +20,6 @@ CANCER = {
 
 @pytest.fixture
 def risks_of(project, monkeypatch):
-    probe_here(monkeypatch)
 
     def run(**changes):
         risks = run_here(config(CANCER | changes), monkeypatch)["risks"]

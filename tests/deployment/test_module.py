@@ -1,9 +1,9 @@
 """The workflow as a module of another one, with spaces in every path."""
 
 import shutil
-import sys
 
-from deployment.projects import CHECKOUT, CLOSED_FORM, assert_published, run, write_config
+from deployment.projects import CHECKOUT, CLOSED_FORM, assert_published, write_config
+from workflow.forking import forked
 
 SNAKEFILE = """
 configfile: "outer.yaml"
@@ -16,7 +16,7 @@ use rule * from bounds as bounds_*
 """
 
 
-def test_a_module_runs_and_can_be_forced_by_its_new_names(tmp_path):
+def test_a_module_runs_and_can_be_forced_by_its_new_names(tmp_path, monkeypatch):
     copy, outer = tmp_path / "slice bound", tmp_path / "outer project"
     for name in ("envs", "report", "rules", "scripts"):
         shutil.copytree(CHECKOUT / name, copy / name)
@@ -24,12 +24,14 @@ def test_a_module_runs_and_can_be_forced_by_its_new_names(tmp_path):
     inner = {"store": "my store", "experiments": {"mean": CLOSED_FORM}}
     write_config(outer, {"unrelated": 1, "slicebound": inner}, "outer.yaml")
     (outer / "Snakefile").write_text(SNAKEFILE)
-    snakemake = [sys.executable, "-m", "snakemake", "--cores=1"]
+    monkeypatch.chdir(outer)
 
-    run(snakemake, outer)
+    status, output = forked("--cores=1", "--scheduler=greedy")
+    assert status == 0, output
     assert_published(outer / "results/mean")
     assert list(outer.glob("my store/ensemble/*.h5"))
 
-    forced = run([*snakemake, "--dry-run", "--forcerun", "bounds_train_ensemble"], outer)
+    status, forced = forked("--cores=1", "--dry-run", "--forcerun", "bounds_train_ensemble")
+    assert status == 0, forced
     assert "rule bounds_plot_figures:" in forced
     assert "rule bounds_sample_projection:" not in forced

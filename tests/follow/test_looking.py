@@ -12,7 +12,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from certified import probe_here
 from PIL import Image
 from support import ROOT, TINY_GAUSSIAN, TINY_IRIS, compute_missing, config, plan_of, run_here
 
@@ -86,7 +85,6 @@ def test_plan_tells_the_size_of_the_files(project):
 
 @pytest.mark.parametrize("fixture", ["version_1", "version_1_own_code"])
 def test_plan_blames_an_upgrade_only_for_what_the_release_had_stored(look, monkeypatch, fixture):
-    probe_here(monkeypatch)
     monkeypatch.setattr("slicebound.models.custom.twin.check_builds", lambda *_: None)
     shutil.copytree(ROOT / "tests/store" / fixture, ".", dirs_exist_ok=True)
     manifests = [json.loads(path.read_bytes()) for path in Path().glob("results/*/manifest.json")]
@@ -179,7 +177,6 @@ def test_partial_results_are_marked_and_harm_nothing(look, monkeypatch):
 
 
 def test_a_partial_certificate_pays_for_the_whole_sweep(look, monkeypatch):
-    probe_here(monkeypatch)
     monkeypatch.setattr("slicebound.figures.catalog.render", lambda *_: {})
     one_run = {"num_projections": 1, "runs_per_projection": 1, "estimators": []}
     raw = config(

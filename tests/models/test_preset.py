@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from certified import probe_here
 from support import config, plan_of
 
 FACTORY = """
@@ -29,7 +28,8 @@ def build(loads):
     ],
 )
 def test_dropping_them_is_told(project, monkeypatch, loads, changes, warns):
-    probe_here(monkeypatch)
+    # A second build, in a process of its own, has no bearing on this.
+    monkeypatch.setattr("slicebound.models.custom.twin.check_builds", lambda *_: None)
     Path("model.py").write_text(FACTORY)
     np.save("trained.npy", np.linspace(-1, 1, 20, dtype=np.float32).reshape(5, 4))
     model = {"name": "custom", "factory": "model.py:build", "arguments": {"loads": loads}}

@@ -169,7 +169,8 @@ def test_changes_with_effect_retrain_everything(after):
 )
 def test_editing_code_recomputes_what_uses_it(tmp_path, monkeypatch, file, expected):
     before = plan_of(config(BASE)).jobs
-    copy = shutil.copytree(fingerprint.PACKAGE, tmp_path / "slicebound")
+    bytecode = shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(fingerprint.PACKAGE, tmp_path / "slicebound", ignore=bytecode)
     monkeypatch.setattr(fingerprint, "PACKAGE", copy)
     with (copy / file).open("a") as source:
         source.write("EDITED = 1\n")

@@ -54,7 +54,10 @@ def reported(raw, monkeypatch):
     ],
     ids=["sys.path", "project", "PYTHONPATH", "by path", "exec", "late importlib", "late runpy"],
 )
-def test_an_edit_recomputes_in_the_same_process(project, monkeypatch, place, top, value):
+def test_an_edit_recomputes_in_the_same_process(project, monkeypatch, request, place, top, value):
+    if not place.startswith(("lib", "own")):
+        # These are found by the folder and the environment that the probe is started with.
+        request.getfixturevalue("probe_in_its_own_process")
     (project / "work").mkdir()
     monkeypatch.chdir(project / "work")
     monkeypatch.setenv("PYTHONPATH", str(project / "outside"))

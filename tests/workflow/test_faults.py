@@ -4,7 +4,6 @@ import os
 import resource
 import shutil
 import signal
-import subprocess
 import time
 from contextlib import contextmanager, suppress
 
@@ -12,7 +11,8 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from support import TINY_GAUSSIAN, command, config, plan_of, run_here, snakemake, table_bytes
+from support import TINY_GAUSSIAN, arguments_for, config, no_figures, plan_of, run_here, table_bytes
+from workflow.forking import started, workflow
 
 from slicebound import cli
 from slicebound.store import artifact
@@ -32,6 +32,12 @@ HELD = config(TINY_GAUSSIAN, estimators={"name": "custom", "factory": "wait.py:e
 PLAIN = config(TINY_GAUSSIAN)
 
 
+def as_in_a_terminal():
+    os.setsid()
+    # A test runner in the background passes on an ignored Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @contextmanager
 def held_run(folder):
     """A run that is inside its estimate job. Yields it, and that job's pid."""
@@ -39,22 +45,16 @@ def held_run(folder):
         stale.unlink()
     (folder / "hold").touch()
     with (folder / "out.txt").open("w") as out:
-        process = subprocess.Popen(
-            command(folder, HELD),
-            stdout=out,
-            stderr=out,
-            start_new_session=True,
-            # A test runner in the background passes on an ignored Ctrl-C.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-        )
+        process = started(arguments_for(folder, HELD), out, as_in_a_terminal)
     try:
         while not (pids := list(folder.glob("*.pid"))):
-            assert process.poll() is None, (folder / "out.txt").read_text()
+            assert process.is_alive(), (folder / "out.txt").read_text()
             time.sleep(0.05)
         yield process, int(pids[0].stem)
     finally:
         (folder / "hold").unlink(missing_ok=True)
-        process.wait(timeout=300)
+        process.join(timeout=300)
+        assert not process.is_alive()
 
 
 def stored(folder, stage):
@@ -62,6 +62,7 @@ def stored(folder, stage):
 
 
 def test_every_kind_of_kill_is_recovered_by_the_same_command(project, monkeypatch):
+    no_figures(monkeypatch)
     folder = project / "run"
     folder.mkdir()
     for place in (project, folder):
@@ -69,21 +70,22 @@ def test_every_kind_of_kill_is_recovered_by_the_same_command(project, monkeypatc
 
     with held_run(folder) as (process, job):
         trained = stored(folder, "ensemble")
-        refusal = snakemake(project / "b", PLAIN | {"store": str(folder / "store")}, ok=False)
+        refusal = workflow(project / "b", PLAIN | {"store": str(folder / "store")}, ok=False)
         assert f"pid {process.pid}, in {folder}" in refusal
         os.kill(job, signal.SIGKILL)
-        assert process.wait() != 0
+        process.join()
+        assert process.exitcode != 0
     for number in (signal.SIGINT, signal.SIGKILL):
         with held_run(folder) as (process, _):
             os.killpg(process.pid, number)
-            process.wait()
+            process.join()
         assert not stored(folder, "information")
     with held_run(folder) as (process, job):
         process.kill()
-        process.wait()
+        process.join()
         assert psutil.pid_exists(job)
     # The orphaned job now races the new run for the same artifact.
-    snakemake(folder, HELD)
+    workflow(folder, HELD)
     with suppress(psutil.NoSuchProcess):
         assert psutil.Process(job).status() == psutil.STATUS_ZOMBIE
 
@@ -97,7 +99,7 @@ def test_a_file_edited_during_a_job_stores_nothing(project):
     (project / "wait.py").write_text(WAITING)
     with held_run(project) as (process, _):
         (project / "wait.py").write_text(WAITING.replace("abs(", "2 * abs("))
-    assert process.returncode != 0
+    assert process.exitcode != 0
     assert "wait.py:estimate changed during the run" in (project / "out.txt").read_text()
     assert not stored(project, "information")
     (log,) = project.glob("logs/estimate_mi/*")
@@ -119,7 +121,7 @@ def test_a_forced_retrain_that_differs_never_meets_old_estimates(project, monkey
     run_here(raw, monkeypatch)
     assert table_bytes("results/e") != clean
 
-    snakemake(project, raw, "--forcerun", "train_ensemble")
+    workflow(project, raw, "--forcerun", "train_ensemble")
     assert table_bytes("results/e") == clean
 
 
@@ -131,7 +133,7 @@ def test_a_full_disk_leaves_no_partial_artifact(project, monkeypatch):
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 
     larger = config(TINY_GAUSSIAN, n=2000)
-    output = snakemake(project, larger, ok=False, preexec_fn=small_files_only)
+    output = workflow(project, larger, ok=False, before=small_files_only)
     assert "Cannot write store/ensemble/" in output
     assert (table_bytes("results/e"), stored(project, "ensemble")) == (before, trained)
     assert not stored(project, "tmp")
@@ -139,6 +141,6 @@ def test_a_full_disk_leaves_no_partial_artifact(project, monkeypatch):
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
 def test_cuda_without_a_gpu_is_refused_before_any_work(project):
-    output = snakemake(project, config(top={"device": "cuda"}), ok=False)
+    output = workflow(project, config(top={"device": "cuda"}), ok=False)
     assert "device: is cuda, and torch finds no CUDA device" in output
     assert not list(project.glob("store/*/*.h5"))

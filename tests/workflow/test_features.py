@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from certified import probe_here
 from features.encoders import (
     save_image_encoder,
     save_sentence_encoder,
@@ -19,6 +18,7 @@ from features.encoders import (
 from PIL import Image
 from scipy.spatial.distance import cdist
 from support import TINY_IRIS, compute_missing, config, plan_of, run_here, snakemake
+from workflow.forking import workflow
 
 from slicebound import check, load_model
 from slicebound.data import images
@@ -41,15 +41,10 @@ def job_of(raw):
     return job
 
 
-@pytest.fixture(autouse=True)
-def quick_planning(monkeypatch):
-    probe_here(monkeypatch)
-
-
 def test_the_rule_feeds_training_and_asks_for_a_gpu(project):
     raw = config(SMALL, data="digits", features="gabor", quantize={"levels": 4})
     plan_of(raw)
-    planned = snakemake(project, raw, "-n")
+    planned = workflow(project, raw, "-n")
     assert "gpu=1" in planned.partition("rule extract_features:")[2].partition("\n")[0]
     other = config(raw["experiments"]["e"], d=3, model="mlp", train={"epochs": 3})
     assert job_of(other).name in planned
@@ -61,7 +56,7 @@ def test_snakemake_computes_features_once(tmp_path):
     printed = snakemake(tmp_path, raw)
     assert "Nothing in it is fitted" in " ".join(printed.split())
     raw["experiments"]["e"] |= {"model": {"name": "mlp", "hidden": []}, "train": {"epochs": 3}}
-    planned = snakemake(tmp_path, raw, "-n")
+    planned = workflow(tmp_path, raw, "-n")
     assert "train_ensemble" in planned
     assert "extract_features" not in planned
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, TINY_GAUSSIAN, config, run_here, snakemake, table_bytes, tables
+from workflow.forking import workflow
 
 COSTLY = ("sample_projection", "train_ensemble", "estimate_mi")
 
@@ -30,20 +31,20 @@ def test_edits_recompute_only_what_changed_and_equal_a_fresh_run(project, monkey
     first = table_bytes(folder / "results/e")
 
     grown = config(d=[20, 10])
-    jobs = ran(snakemake(folder, grown))
-    assert [jobs[rule] for rule in COSTLY] == [1, 1, 1]
     run_here(grown, monkeypatch)
+    jobs = ran(workflow(folder, grown))
+    assert [jobs[rule] for rule in COSTLY] == [1, 1, 1]
     assert table_bytes(folder / "results/e") == table_bytes("results/e")
 
     # Back to the first config, with files touched and a stray file among the results.
     for path in folder.glob("store/projection/*"):
         os.utime(path)
     (folder / "results/e/stale.csv").touch()
-    assert ran(snakemake(folder, config())) == {"all": 1}
+    assert ran(workflow(folder, config())) == {"all": 1}
     assert table_bytes(folder / "results/e") == first
     assert not (folder / "results/e/stale.csv").exists()
 
-    snakemake(folder, config(), "--report", str(folder / "report.html"))
+    workflow(folder, config(), "--report", str(folder / "report.html"))
     page = (folder / "report.html").read_text()
     assert "Which d should I take?" in page
     # Items with the same label would hide each other.
@@ -51,12 +52,12 @@ def test_edits_recompute_only_what_changed_and_equal_a_fresh_run(project, monkey
     assert "Every estimate in nats" in page
 
     elsewhere = config(name="renamed", top={"store": str(folder / "store")})
-    assert set(ran(snakemake(project / "other", elsewhere))) == {"export_report", "all"}
+    assert set(ran(workflow(project / "other", elsewhere))) == {"export_report", "all"}
     assert table_bytes(project / "other/results/renamed") == first
 
 
 def test_a_bad_config_is_refused_without_a_traceback_or_a_store(tmp_path):
-    output = snakemake(tmp_path, config(TINY_GAUSSIAN, d=6), ok=False)
+    output = workflow(tmp_path, config(TINY_GAUSSIAN, d=6), ok=False)
     assert "experiments.e.d: 6 is above D = 5" in output
     assert "Traceback" not in output
     assert not (tmp_path / "store").exists()
