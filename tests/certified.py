@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from support import config, run_here
 
 from slicebound.certificates import folder
@@ -36,11 +37,21 @@ def table(rows=300, seed=0, names=("no", "yes")):
     )
 
 
+def _build_here(blueprint, weights, x):
+    """The second build of a user's model, which otherwise gets an interpreter of its own."""
+    from slicebound.models.custom import module, twin
+
+    return twin.Build.of(module.CustomNetwork(blueprint), weights, x)
+
+
 def probe_here(monkeypatch):
     """Planning reads the data in this process, which spares each plan a new interpreter."""
 
     def ask(request):
-        answer = probe.answer(typed_json.decode(probe.Request, typed_json.encode(request)))
+        with pytest.MonkeyPatch.context() as patch:
+            if request.kind == "model" and request.data:
+                patch.setattr("slicebound.models.custom.twin._build_elsewhere", _build_here)
+            answer = probe.answer(typed_json.decode(probe.Request, typed_json.encode(request)))
         return typed_json.decode(probe.Answer, json.loads(json.dumps(typed_json.encode(answer))))
 
     monkeypatch.setattr("slicebound.plan.probing.ask", ask)

@@ -26,7 +26,7 @@ def test_a_module_runs_and_can_be_forced_by_its_new_names(tmp_path, monkeypatch)
     (outer / "Snakefile").write_text(SNAKEFILE)
     monkeypatch.chdir(outer)
 
-    status, output = forked("--cores=1", "--scheduler=greedy")
+    status, output = forked("--cores=1", "--scheduler=greedy", with_server=True)
     assert status == 0, output
     assert_published(outer / "results/mean")
     assert list(outer.glob("my store/ensemble/*.h5"))

@@ -27,9 +27,7 @@ def build(loads):
         (False, {}, False),
     ],
 )
-def test_dropping_them_is_told(project, monkeypatch, loads, changes, warns):
-    # A second build, in a process of its own, has no bearing on this.
-    monkeypatch.setattr("slicebound.models.custom.twin.check_builds", lambda *_: None)
+def test_dropping_them_is_told(project, loads, changes, warns):
     Path("model.py").write_text(FACTORY)
     np.save("trained.npy", np.linspace(-1, 1, 20, dtype=np.float32).reshape(5, 4))
     model = {"name": "custom", "factory": "model.py:build", "arguments": {"loads": loads}}

@@ -45,7 +45,7 @@ class CopiedServer:
         self.directory, self.scratch = Path.cwd(), SimpleNamespace(cleanup=lambda: None)
 
 
-def started(arguments, output, before=None):
+def started(arguments, output, before=None, with_server=True):
     """The process, which calls `before` first, and prints to the file `output`."""
     load_plugins()
 
@@ -61,7 +61,7 @@ def started(arguments, output, before=None):
             os.chdir(arguments[arguments.index("-d") + 1])
         if before:
             before()
-        client._server = CopiedServer() if client.is_offered() else None
+        client._server = CopiedServer() if with_server and client.is_offered() else None
         try:
             snakemake.cli.main(list(map(str, arguments)))
         finally:
@@ -72,10 +72,10 @@ def started(arguments, output, before=None):
     return process
 
 
-def forked(*arguments, before=None):
-    """The exit status, and all that was printed."""
+def forked(*arguments, before=None, with_server=False):
+    """The exit status, and all that was printed. Ask for the server if our jobs will run."""
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
-        process = started(arguments, output, before)
+        process = started(arguments, output, before, with_server)
         process.join()
         output.seek(0)
         return process.exitcode, output.read()
@@ -83,6 +83,8 @@ def forked(*arguments, before=None):
 
 def workflow(folder, raw, *arguments, ok=True, before=None):
     """Run the real workflow, and return all that it printed."""
-    status, output = forked(*arguments_for(folder, raw, *arguments), before=before)
+    status, output = forked(
+        *arguments_for(folder, raw, *arguments), before=before, with_server=True
+    )
     assert (status == 0) == ok, output
     return output

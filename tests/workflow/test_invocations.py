@@ -20,7 +20,9 @@ AFTER_TRAINING = {"estimate_mi", "aggregate_bounds", "plot_figures", "export_rep
 def invoke(raw, *arguments, status=0, root=ROOT):
     Path("my.yaml").write_text(yaml.safe_dump(raw))
     start = ["-s", root / "Snakefile", "--cores=1", "--workflow-profile=none"]
-    code, output = forked(*start, *arguments, "--configfile", "my.yaml")
+    code, output = forked(
+        *start, *arguments, "--configfile", "my.yaml", with_server="-n" not in arguments
+    )
     assert code == status, output
     return output
 
