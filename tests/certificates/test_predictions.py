@@ -239,3 +239,13 @@ def test_five_hundred_classes_keep_the_folder_small(certify):
     confusion = record("out")["confusion"]
     assert sum(rows for *_, rows in confusion["cells"]) + confusion["omitted"] == 50_000
     assert Path("out/certificate.json").stat().st_size < 600_000
+
+
+def test_series_in_different_orders_are_not_paired():
+    labels = pd.Series([0, 1] * 20)
+    with pytest.raises(InputError, match="same index in different orders"):
+        slicebound.certify_predictions(labels, labels[::-1])
+
+
+def test_a_confidence_typed_as_delta_is_pointed_out(certify):
+    assert "For 95% confidence, give 0.05" in certify(scored(), "--delta=0.95")

@@ -45,3 +45,8 @@ def test_the_command_prints_the_number_alone_on_its_first_line(capsys):
 def test_what_has_no_answer(asked, message):
     with pytest.raises(slicebound.InputError, match=message):
         slicebound.rows_needed(*asked)
+
+
+def test_rates_may_be_typed_in_percent(capsys):
+    assert main(["rows", "--at-most", "2%"]) == 0
+    assert capsys.readouterr().out.startswith("149\n")

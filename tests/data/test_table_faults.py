@@ -51,7 +51,6 @@ def refusal(tmp_path, monkeypatch):
         ("a,y\n$5,u\n7 €,v", "numbers with units or symbols, such as '$5'"),
         ('a,y\n"so,u\nb,v\nc,u\nd",v\nb,u', "row 2 opens a quote that spans 4 lines"),
         ('{"a": 1, "y": "u"}\n{"a": 2, "y"', "row 2 is not one JSON object"),
-        ('[{"a": 1, "y": "u"}]', "row 1 is not one JSON object"),
         ("a,y\n2024-01-02,u\n2024-01-03,v", "dates or times"),
         ("a,y\n1,yes\n2,no\n3,Yes", "row 4, column 'y': 'Yes' is also written 'yes'"),
         ("a;y\n2;u\n1.234;v", "row 3, column 'a': '1.234' could have a decimal mark"),

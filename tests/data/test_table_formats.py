@@ -85,6 +85,7 @@ FILES = {
     "title above spaces": f"Each tree is a row here\n{SPACED}".encode(),
     "numpy's header": f"# {SPACED}".encode(),
     "json lines": "\n".join([*map(json.dumps, FRAME.to_dict("records")), ""]).encode(),
+    "json array": json.dumps(FRAME.to_dict("records"), indent=1).encode(),
     "arff": ARFF.encode(),
     "arff from Windows": gzip.compress(ARFF.replace("\n", "\r\n").encode("cp1252")),
     "parquet": FRAME.to_parquet(),

@@ -164,3 +164,11 @@ def test_free_text_is_no_feature_and_follows_its_rows(load):
     content = rows("a,says,y", lambda i: f"{i or ''},{cells[i]},{i % 2}", 7)
     data = load(content, text="Says", missing="drop", test="y,says,a\n1,hello,0")
     assert (data.text, data.test_text, data.feature_names) == (texts, ("hello",), ("a",))
+
+
+def test_recurring_identifiers_are_noted_and_an_emptyish_column_may_be_dropped(load):
+    text = rows("Bird ID,y", lambda i: f"b{i // 2},{i % 2}", 20)
+    assert "named like an identifier" in load(text).notes[0]
+    assert load(text, keep=["bird id"]).notes == ()
+    with pytest.raises(InputError, match="Most of it is missing: name it in `drop`"):
+        load("a,b,y\n1,,u\n2,,v\n3,so,v")

@@ -103,6 +103,7 @@ def test_the_headline_s_interval_covers_though_it_is_the_lowest_of_many():
             {"runs_per_projection": 2},
             "raise `runs_per_projection`",
         ),
+        ({"ci_low": 0, "ci_high": 0.65}, {}, "raise `num_projections`"),
         ({"ci_low": np.nan, "ci_high": np.nan}, {}, "raise `num_projections`"),
     ],
 )

@@ -66,6 +66,9 @@ def certify_predictions(
         raise InputError("options must be a whole number, from 1 to 2^70.")
     if not (by is None or isinstance(by, Mapping | pd.DataFrame)):
         raise InputError('by must map names to columns, as in by={"sex": frame["sex"]}.')
+    for other in (predictions, versus, *(() if by is None else (one for _, one in by.items()))):
+        if isinstance(labels, pd.Series) and isinstance(other, pd.Series):
+            _check_order(labels.index, other.index)
     truth = _subsets("labels", labels)
     size = len(truth.codes)
     rival = None if versus is None else _subsets("versus", versus, size)
@@ -81,6 +84,14 @@ def certify_predictions(
     request = Request(target=target, prediction="predictions", per_class=bool(per_class))
     outcomes, terms = replace(outcomes, by=subgroups), Terms(float(delta), int(options))
     return Certified(certificate_of(outcomes, constant_error(truth.codes), request, terms))
+
+
+def _check_order(first: pd.Index, second: pd.Index) -> None:
+    if len(first) == len(second) and not first.equals(second) and set(first) == set(second):
+        raise InputError(
+            "Two Series have the same index in different orders. Give other.loc[labels.index] to "
+            "pair the rows by it, or other.to_numpy() to pair them by position."
+        )
 
 
 def _subsets(name: str, given: Any, size: int | None = None, empty: str | None = None) -> Subsets:

@@ -9,6 +9,8 @@ from slicebound.data.validation import quoted
 from slicebound.records import Settings
 from slicebound.tables.copies import Recount
 
+NEGLIGIBLE = 0.002
+
 
 def rounded_up(bound: float) -> str:
     """Four decimals, so that the printed number is a bound too."""
@@ -60,6 +62,8 @@ def copies_note(recount: Recount, bound: str, experiment: Settings, counts_error
         text += f"On the other {others:,} the {measured}, which gives a bound of "
     else:
         text += "That leaves no other row, and so a bound of "
+    if abs(recount.other_value - recount.value) < NEGLIGIBLE and recount.copies < others / 100:
+        return f"{text}{figure(recount.other_value)}, so they hardly matter."
     return (
         f"{text}{figure(recount.other_value)}. If the copies are distinct cases that look alike, "
         f"as is common where columns take few values, {figure(recount.value)} is the figure that "

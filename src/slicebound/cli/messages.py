@@ -88,5 +88,7 @@ def group_hint(group: str | None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        hint = few_groups(group, 0) * ("independent rows" in str(error))
+        hint = few_groups(group, 0) * bool(
+            re.search("independent rows|group is missing", str(error))
+        )
         raise InputError(" ".join([str(error), *hint])) from None

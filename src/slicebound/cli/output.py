@@ -48,6 +48,11 @@ def closing(
     commands: Sequence[Sequence[object]],
 ) -> str:
     """`remarks` follow the main claim, `where` tells of the folder, and `commands` come next."""
+    if certificate.delta > 0.5:
+        warnings = [
+            *warnings,
+            "--delta is the chance of being wrong. For 95% confidence, give 0.05.",
+        ]
     paragraphs = [wrapped(f"Warning: {in_flags(one)}") for one in warnings]
     paragraphs.append(statement.claimed(certificate, certificate.flags, remarks))
     paragraphs.append(wrapped(" ".join(statement.trusted(certificate))))

@@ -8,12 +8,17 @@ from slicebound.cli import flags
 SUMMARY = "say how many labeled rows a certificate needs"
 
 
+def rate(text: str) -> float:
+    """0.05, or 5%."""
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+
+
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--at-most", type=float, required=True, metavar="RATE", help="the error rate to certify")
-    add("--expected", type=float, default=0.0, metavar="RATE", help="the model's true error rate")
+    add("--at-most", type=rate, required=True, metavar="RATE", help="the error rate to certify")
+    add("--expected", type=rate, default=0.0, metavar="RATE", help="the model's true error rate")
     flags.add_delta(parser, 0.05)
-    add("--power", type=float, default=0.8, help="the chance of success to plan for")
+    add("--power", type=rate, default=0.8, help="the chance of success to plan for")
 
 
 def main(options: Namespace) -> int:

@@ -43,6 +43,9 @@ def main(options: Namespace) -> int:
     files = files_with_report(made.certificate, {}, carried, warnings, [options.unlabeled])
     kept = output.write(options.out, files)
     check = ["check", options.out, "--data", "DATA", "--unlabeled", options.unlabeled]
-    where = f"The certificate is in {options.out}, with a copy of the first, whose data is DATA."
-    print(output.closing(made.certificate, made.warnings, [], kept, where, [check]))
+    where = (
+        f"The certificate is in {options.out}, with a copy of the first. To check it, put the file "
+        "that the first was made from in place of DATA."
+    )
+    print(output.closing(made.certificate, warnings, [], kept, where, [check]))
     return 0

@@ -29,7 +29,7 @@ from slicebound.plan.probe.answers import answer
 from slicebound.plan.probing import answered_by
 from slicebound.records import Settings
 from slicebound.results.export import certificate_files
-from slicebound.results.summary.certificates import about_copies, why_vacuous
+from slicebound.results.summary.certificates import about_copies, largest_term
 from slicebound.store import artifact
 
 CONFIG = "config.yaml"
@@ -166,7 +166,7 @@ def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
     assert isinstance(certificate, TrainedCertificate)
     result = []
     if "vacuous" in certificate.flags:
-        result.append(why_vacuous(choice.row, certificate.config.model_dump()))
+        result.append(largest_term(choice.row, certificate.config.model_dump()))
     result += about_copies(choice.row, certificate.config.model_dump(), not certificate.units)
     tried = choice.plan.experiments
     features = certificate.config.features

@@ -80,6 +80,16 @@ def check_categories(column: Column, kept: bool) -> None:
     check_spelling(column)
 
 
+def named_like_an_identifier(column: Column) -> list[str]:
+    """A note on categories that may name a patient or an animal, some of which recur."""
+    count, rows = len(column.values), len(column.codes)
+    note = (
+        f"{column.where} has {count:,} different values in {rows:,} rows, and is named like an "
+        "identifier. Name it in `drop`, or in `keep` if it holds categories."
+    )
+    return [note] * bool(_ID_NAME.fullmatch(column.name) and count > max(_ID_ROWS, rows / 4))
+
+
 def check_spelling(column: Column) -> None:
     seen: dict[str, str] = {}
     for value in column.values:

@@ -68,6 +68,8 @@ def used_rows(
         if label is not None:
             advice = "Fill it in, or set `missing: drop` to leave out such rows"
             advice += "." if name == label else ", or `missing: mark` to keep them."
+            if name != label and absent[name].mean() > 0.5:
+                advice = "Most of it is missing: name it in `drop`, or set `missing: mark`."
         # An empty column is reported once, where its kind is asked.
         if absent[name].all() and missing != "drop" and not form.known and name != prose:
             continue

@@ -42,7 +42,7 @@ def read(path: str, form: Form, found: Findings) -> Sheet:
             re.match(rb'(?:[#/`].*\n)?\s*+(?:\[\s*+)?\{\s*+"[^"]*+"\s*+:', data)
             and not form.separator
         ):
-            with reading(path, "file of JSON Lines"):
+            with reading(path, "JSON file"):
                 columns = _json_lines(path, data, mark)
         elif re.match(rb"(?i)\s*+(?:%.*\s*+)*+@relation\s", data):
             with reading(path, "ARFF file", "Correct it, or save the table as CSV."):
@@ -79,6 +79,9 @@ def _columns(path: str, names: list[str], rows: Iterable[Row]) -> list[Column]:
 
 def _json_lines(path: str, data: bytes, mark: str) -> list[Column]:
     """Keys have no order, so the columns are sorted. A key that a line lacks is a gap."""
+
+    if data.lstrip().startswith(b"["):
+        data = "\n".join(map(json.dumps, json.loads(data))).encode()
 
     def records() -> Iterator[tuple[int, dict[str, object]]]:
         for line, content in enumerate(io.BytesIO(data), 1):

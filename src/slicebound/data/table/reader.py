@@ -102,6 +102,7 @@ def load(
             elif feature.categories and not feature.declared:
                 checks.check_categories(column, name in kept)
                 found.notes += checks.lookalikes(column, [*feature.categories])
+                found.notes += [] if name in kept else checks.named_like_an_identifier(column)
     found.refuse_any()
     found.notes += checks.second_header(
         [train.columns[at] for at in features if features[at].categories]

@@ -94,14 +94,23 @@ def _stated(row: pd.Series, results: Results, experiment: Settings) -> str:
 
 
 def why_vacuous(row: pd.Series, experiment: Settings, ruined_by_rounding: bool = False) -> str:
-    """Names the largest of the terms that make up the bound."""
-    bound, counted = row["bound"], int(row["counted"])
-    mean, rows = row["errors"] / counted, counted_rows(bound, experiment)
+    rows = f"{row['counted']:,.0f} {counted_rows(row['bound'], experiment)} rows"
+    return (
+        f"{row['bound']} is vacuous: the best constant prediction has a risk of "
+        f"{row['vacuous_from']:.4f}, and the bound is no lower. At {place(row)}, the model has "
+        f"{row['errors'] / row['counted']:.4f} on the {rows}. "
+        + largest_term(row, experiment, ruined_by_rounding)
+    )
+
+
+def largest_term(row: pd.Series, experiment: Settings, ruined_by_rounding: bool = False) -> str:
+    """A sentence on what most keeps a vacuous bound high."""
+    bound, mean = row["bound"], row["errors"] / row["counted"]
     choice = math.log(tries(bound, experiment))
     if ruined_by_rounding:
         cause = "Rounding did great harm at this setting, so mend that first"
     elif mean >= row["vacuous_from"]:
-        cause = "The network itself does no better, so it has not learned enough"
+        cause = "The model itself does no better, so it has not learned enough"
         grid = experiment["train"]["quantizer"]
         if grid and grid["range"] != "auto":
             cause += ". Its grid may not suit the weights: set `train.quantizer.range: auto`"
@@ -112,12 +121,8 @@ def why_vacuous(row: pd.Series, experiment: Settings, ruined_by_rounding: bool =
     elif choice > -math.log(experiment["certificate"]["delta"]):
         cause = f"Its {tries(bound, experiment):,} options cost too much for so few rows"
     else:
-        cause = "So few rows cannot tell that from chance, so count more, or find a better model"
-    return (
-        f"{bound} is vacuous: the best constant prediction has a risk of "
-        f"{row['vacuous_from']:.4f}, and the bound is no lower. At {place(row)}, the network has "
-        f"{mean:.4f} on the {counted:,} {rows} rows. {cause}."
-    )
+        cause = "So few rows cannot tell that from chance, so add rows, or find a better model"
+    return f"{cause}."
 
 
 def rounding_notes(results: Results, variants: Sequence[Settings]) -> Iterator[str]:

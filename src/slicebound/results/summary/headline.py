@@ -12,6 +12,11 @@ from slicebound.tables.bound import FEW_ERRORS
 from slicebound.tables.information import ROUNDING
 from slicebound.tables.intervals import FEWEST_RUNS, widening
 
+UNSURE = (
+    'The "guaranteed" figures are themselves measured, on too few models to say how far they are '
+    "off, so do not quote them."
+)
+
 
 def lowest_guarantee(standings: Standings, variants: Sequence[Settings]) -> Iterator[str]:
     """The lowest of several noisy values tends to be too low, so its interval pays for them all."""
@@ -27,10 +32,7 @@ def lowest_guarantee(standings: Standings, variants: Sequence[Settings]) -> Iter
     if not is_exact[best.name]:
         few = settings["runs_per_projection"] < FEWEST_RUNS
         if few or np.isnan(best["ci_high"]):
-            yield (
-                'The "guaranteed" figures are themselves measured, on too few models to say how '
-                "far they are off, so do not quote them."
-            )
+            yield UNSURE
             if settings["data"]["sampling"] != "all":
                 key = "runs_per_projection" if few else "num_projections"
                 yield f"To train more models, raise `{key}`{f' to {FEWEST_RUNS} or more' * few}."
@@ -47,6 +49,9 @@ def lowest_guarantee(standings: Standings, variants: Sequence[Settings]) -> Iter
         )
         low = figure(max(0, best["value"] - half), ROUND_FLOOR)
         high = min(best["value"] + half, 1 if results.bounded else np.inf)
+        if results.bounded and high >= standings.risks["constant_risk"][best["row"]]:
+            yield f"{UNSURE} To train in more subspaces, raise `num_projections`."
+            return
         among = "settings" if count <= len(standings.risks) and valid["row"].is_unique else "bounds"
         allowing = f", allowing for {count} {among}" * (count > 1)
         interval = f" ({low} to {figure(high, ROUND_CEILING)}{allowing})".replace("%", "")
