@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from slicebound.claims.planning import rows_needed
     from slicebound.errors import InputError, SliceboundError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "Results",

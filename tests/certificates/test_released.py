@@ -53,3 +53,12 @@ def test_loading_a_model_first_leaves_stored_ensembles_usable():
         "assert one.model.outputs(one.full_weights(0)[None], one.samples[0]).shape == (2, 1, 72)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=KEPT, check=True)
+
+
+@pytest.mark.parametrize("name", ["holdout", "predictions", "transfer"])
+def test_folders_of_format_2_are_still_confirmed(name):
+    """Release 0.3.0 wrote them."""
+    kept = Path(__file__).with_name("version_2")
+    unlabeled = kept / "new.csv" if name == "transfer" else None
+    checked = slicebound.check(kept / name, kept / "rows.csv", unlabeled=unlabeled)
+    assert (checked.certificate.format_version, checked.certificate.bound) == (2, name)
