@@ -53,8 +53,9 @@ def test_the_rule_feeds_training_and_asks_for_a_gpu(project):
 @pytest.mark.slow
 def test_snakemake_computes_features_once(tmp_path):
     raw = config(SMALL, data="digits", features="gabor", quantize={"levels": 4})
-    printed = snakemake(tmp_path, raw)
-    assert "Nothing in it is fitted" in " ".join(printed.split())
+    snakemake(tmp_path, raw)
+    summary = (tmp_path / "results/e/summary.txt").read_text()
+    assert "Nothing in it is fitted" in " ".join(summary.split())
     raw["experiments"]["e"] |= {"model": {"name": "mlp", "hidden": []}, "train": {"epochs": 3}}
     planned = workflow(tmp_path, raw, "-n")
     assert "train_ensemble" in planned
