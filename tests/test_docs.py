@@ -51,7 +51,8 @@ def test_the_readme(tmp_path):
 
 @pytest.mark.slow
 def test_the_sampler_and_the_estimator(project, monkeypatch):
-    sampler, estimator = blocks("docs/extending.md", "python")
+    sampler, estimator, encoding = blocks("docs/extending.md", "python")
+    exec(encoding)
     (project / "clouds.py").write_text(sampler)
     (project / "estimators.py").write_text(estimator)
     settings = yaml.safe_load("".join(blocks("docs/extending.md", "yaml")[1:]))

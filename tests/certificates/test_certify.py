@@ -42,9 +42,10 @@ def predictions(capsys, file):
 
 @pytest.mark.slow
 def test_the_tutorial(project, capsys):
-    """Through Snakemake, as it is typed."""
+    """As it is typed."""
     page = (ROOT / "docs/certify.md").read_text()
-    write_table, load_model = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    write_table, *others = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    (load_model,) = [code for code in others if "load_model" in code]
     exec(write_table)
     for line in re.findall(r"^slicebound (\w+ tumors.*)", page, re.MULTILINE):
         assert main(shlex.split(line)) == 0

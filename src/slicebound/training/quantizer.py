@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from slicebound.bounds.quantization import kt_length
 from slicebound.records import Array
 
 # What `range: auto` picks from. Certificates pay for this very list, so it can never change.
@@ -85,4 +84,7 @@ class Grid:
 
     def code_length(self, symbols: Array) -> Array:
         """The nats that name a network: its symbols (..., d), and its range if that is fitted."""
+        # Training must load without SciPy.
+        from slicebound.bounds.quantization import kt_length
+
         return kt_length(symbols, self.levels) + RANGE_NATS * self.is_fitted
