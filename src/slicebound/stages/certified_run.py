@@ -15,6 +15,9 @@ from slicebound.models.settling import settled
 from slicebound.records import Array, Arrays, Points
 from slicebound.stages.problem import Problem
 
+# So that neither the inputs nor the outputs of a large table are ever held whole.
+BLOCK_ROWS = 4096
+
 
 def measured(problem: Problem, weights: Array, sample: Points) -> Arrays:
     """For weights (D,), by the rule of the certificate's folder. See `Trial` for the names.
@@ -31,7 +34,9 @@ def measured(problem: Problem, weights: Array, sample: Points) -> Arrays:
         return arrays
     others = np.zeros(len(PARTS))
     for part, points in {"train": sample, **source.unseen_parts}.items():
-        classes = predicted_classes(settled(model.certified_outputs(weights, points.x)).T)
+        blocks = (points[at : at + BLOCK_ROWS].x for at in range(0, points.shape[0], BLOCK_ROWS))
+        outputs = (settled(model.certified_outputs(weights, block)) for block in blocks)
+        classes = np.concatenate([predicted_classes(one.T) for one in outputs])
         losses = wrong(points.y, classes)
         if part == "train":
             arrays["train_risk"] = losses.mean(keepdims=True)
