@@ -174,6 +174,7 @@ def test_d90_is_measured_against_the_full_model(test_risks, expected):
 
 def test_there_is_no_d90_without_the_full_model():
     assert "d90" not in summary({"d": 10, "value": 0.2})
+    assert "d90" not in summary({"d": 100, "value": 0.2}, test_risks={100: 0.1})
 
 
 @pytest.mark.parametrize(

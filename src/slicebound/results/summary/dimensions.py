@@ -53,7 +53,9 @@ def files(results: Results) -> dict[str, bytes]:
 
 
 def described(dimensions: pd.DataFrame) -> Iterator[str]:
-    for _, row in dimensions.iterrows():
+    # With the full model alone there is nothing to compare.
+    compared = (dimensions["d90"] < dimensions["full_d"]) | dimensions["d_below"].notna()
+    for _, row in dimensions[compared].iterrows():
         penalty = f"penalty = {row['penalty']:.10g}" * pd.notna(row["penalty"])
         where = ", ".join(filter(None, [f"n = {row['n']}", penalty, row["setting"]]))
         full = (
