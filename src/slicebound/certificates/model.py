@@ -128,24 +128,26 @@ class CertifiedModel(nn.Module):
 
         It is None for a row that `missing: drop` leaves out, or whose outputs are not finite.
         """
-        names = self.class_names
-        answers: list[Prediction] = []
-        for outputs in self._outputs_by_part(source):
-            found = (
-                [names[at] for at in outputs.argmax(axis=1)] if names else outputs[:, 0].tolist()
-            )
-            finite = map(all, np.isfinite(outputs).tolist())
-            answers += [one if sound else None for one, sound in zip(found, finite, strict=True)]
-        return answers
+        return [one for outputs in self._outputs_by_part(source) for one in self._answers(outputs)]
 
     def scores(self, source: str | Path | Inputs) -> Array:
         """The softmax (rows, classes) of the logits, or NaN where `predict` gives None.
 
         A certificate covers the class with the highest score, and no other threshold.
         """
+        return self.predict_with_scores(source)[1]
+
+    def predict_with_scores(self, source: str | Path | Inputs) -> tuple[list[Prediction], Array]:
+        """`predict` and `scores`, from one pass through the encoder and the network."""
         outputs = np.concatenate([*self._outputs_by_part(source)])
         outputs[~np.isfinite(outputs).all(axis=1)] = np.nan
-        return softmax(outputs, axis=1)
+        return self._answers(outputs), softmax(outputs, axis=1)
+
+    def _answers(self, outputs: Array) -> list[Prediction]:
+        names = self.class_names
+        found = [names[at] for at in outputs.argmax(axis=1)] if names else outputs[:, 0].tolist()
+        finite = map(all, np.isfinite(outputs).tolist())
+        return [one if sound else None for one, sound in zip(found, finite, strict=True)]
 
     def _outputs_by_part(self, source: str | Path | Inputs) -> Iterator[Array]:
         """For all rows of the file, with NaN in those that are not used."""

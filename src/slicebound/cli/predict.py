@@ -43,11 +43,14 @@ def main(options: Namespace) -> int:
             inputs = read_inputs(model.certificate, options.file, *layout)
         if options.scores and not model.class_names:
             raise InputError("This model predicts a number, and has no classes. Remove --scores.")
-        predictions = model.predict(inputs)
-        scores = model.scores(inputs).T if options.scores else ()
+        if options.scores:
+            predictions, scores = model.predict_with_scores(inputs)
+            by_class = [*scores.T]
+        else:
+            predictions, by_class = model.predict(inputs), []
     columns: dict[str, Iterable[Any]] = {"file": [*map(str, inputs.files)]} if inputs.files else {}
     columns["prediction"] = predictions
-    for name, values in zip(model.class_names, scores, strict=False):
+    for name, values in zip(model.class_names, by_class, strict=False):
         columns[f"score_{name}"] = (None if math.isnan(one) else f"{one:.7g}" for one in values)
     guarded = {
         cell: as_cell(cell)
