@@ -17,6 +17,11 @@ def rounded_up(bound: float) -> str:
     return f"{math.ceil(bound * 1e4) / 1e4:.4f}"
 
 
+def as_figure(risk: float, counts_errors: bool) -> str:
+    """An error rate in percent, and any other risk with four decimals."""
+    return f"{risk:.2%}" if counts_errors else f"{risk:.4f}"
+
+
 def counted_rows(bound: str, experiment: Settings) -> str:
     """Which rows a certificate counts: `training`, `held-out` or `test`."""
     return rule_of(bound).rows(experiment)
@@ -45,7 +50,7 @@ def copies_note(recount: Recount, bound: str, experiment: Settings, counts_error
     rows, others = counted_rows(bound, experiment), recount.counted - recount.copies
 
     def figure(value: float) -> str:
-        return f"{float(rounded_up(value)):.2%}" if counts_errors else rounded_up(value)
+        return as_figure(float(rounded_up(value)), counts_errors)
 
     seen = ["training"] * (rows != "training") + ["reserved"] * bool(
         experiment["data"].get("reserve")
@@ -58,7 +63,9 @@ def copies_note(recount: Recount, bound: str, experiment: Settings, counts_error
     )
     if others:
         mean = recount.other_errors / others
-        measured = f"error is {mean:.2%}" if counts_errors else f"mean loss is {mean:.4f}"
+        measured = (
+            f"{'error' if counts_errors else 'mean loss'} is {as_figure(mean, counts_errors)}"
+        )
         text += f"On the other {others:,} the {measured}, which gives a bound of "
     else:
         text += "That leaves no other row, and so a bound of "

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from functools import partial
 
 import pandas as pd
 
 from slicebound.certificates.conditions import (
+    as_figure,
     conditions,
     copies_note,
     counted_rows,
@@ -76,10 +78,7 @@ def about_copies(row: pd.Series, experiment: Settings, counts_errors: bool) -> I
 def _stated(row: pd.Series, results: Results, experiment: Settings) -> str:
     bound, counts_errors = row["bound"], results.counts_errors
     measure, rows = "error" if counts_errors else "loss", counted_rows(bound, experiment)
-
-    def figure(value: float) -> str:
-        return f"{value:.2%}" if counts_errors else f"{value:.4f}"
-
+    figure = partial(as_figure, counts_errors=counts_errors)
     first = "first " * (experiment["num_projections"] * experiment["runs_per_projection"] > 1)
     measured = f"a training {measure} of {figure(row['own_train_risk'])}"
     if rows != "training":
