@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slicebound.api import files
+from slicebound.api.pairing import check_pairing
 from slicebound.config.fields import listed
 from slicebound.errors import InputError
 from slicebound.records import Array, Settings
@@ -90,20 +91,13 @@ def _target_name(x: pd.DataFrame, y: Any) -> str:
 
 
 def _with_target(parts: Settings, end: str, target: str) -> pd.DataFrame:
-    """Rows are paired by position, as scikit-learn pairs them."""
     x, y = parts[f"x{end}"], parts[f"y{end}"]
     if not isinstance(x, pd.DataFrame):
         raise InputError(f"x is a DataFrame, so x{end} must be one too")
     y = y.squeeze(axis=1) if isinstance(y, pd.DataFrame) else y
     if isinstance(y, pd.Series):
-        if not x.index.equals(y.index) and set(x.index) == set(y.index):
-            raise InputError(
-                f"x{end} and y{end} have the same index in different orders; give "
-                f"y{end}.loc[x{end}.index] to pair them by it, or y{end}.to_numpy() to ignore it"
-            )
-        labels = y.array
-    else:
-        labels = files.as_array(y, f"y{end}")
+        check_pairing(x.index, f"x{end}", y.index, f"y{end}")
+    labels = y.array if isinstance(y, pd.Series) else files.as_array(y, f"y{end}")
     if labels.shape not in ((len(x),), (len(x), 1)):
         raise InputError(f"x{end} has {len(x):,} rows, and y{end} the shape {labels.shape}")
     frame = x.copy(deep=False)

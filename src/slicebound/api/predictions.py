@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicebound.api.pairing import check_pairing
 from slicebound.certificates import statement
 from slicebound.certificates.predictions import Request, Terms, certificate_of, compared
 from slicebound.certificates.record import MOST_OPTIONS, Certificate
@@ -66,9 +67,11 @@ def certify_predictions(
         raise InputError("options must be a whole number, from 1 to 2^70.")
     if not (by is None or isinstance(by, Mapping | pd.DataFrame)):
         raise InputError('by must map names to columns, as in by={"sex": frame["sex"]}.')
-    for other in (predictions, versus, *(() if by is None else (one for _, one in by.items()))):
+    columns = [] if by is None else [*by.items()]
+    paired = {"predictions": predictions, "versus": versus}
+    for title, other in (paired | {f"by[{name!r}]": one for name, one in columns}).items():
         if isinstance(labels, pd.Series) and isinstance(other, pd.Series):
-            _check_order(labels.index, other.index)
+            check_pairing(labels.index, "labels", other.index, title)
     truth = _subsets("labels", labels)
     size = len(truth.codes)
     rival = None if versus is None else _subsets("versus", versus, size)
@@ -77,21 +80,12 @@ def certify_predictions(
     target = name if isinstance(name := getattr(labels, "name", None), str) else "labels"
     own = _subsets("predictions", predictions, size)
     outcomes, notes = compared(replace(truth, column=target), own, rival)
-    columns = () if by is None else by.items()
     subgroups = tuple(_subsets(str(name), values, size, EMPTY) for name, values in columns)
     for note in notes:
         warnings.warn(note, stacklevel=2)
     request = Request(target=target, prediction="predictions", per_class=bool(per_class))
     outcomes, terms = replace(outcomes, by=subgroups), Terms(float(delta), int(options))
     return Certified(certificate_of(outcomes, constant_error(truth.codes), request, terms))
-
-
-def _check_order(first: pd.Index, second: pd.Index) -> None:
-    if len(first) == len(second) and not first.equals(second) and set(first) == set(second):
-        raise InputError(
-            "Two Series have the same index in different orders. Give other.loc[labels.index] to "
-            "pair the rows by it, or other.to_numpy() to pair them by position."
-        )
 
 
 def _subsets(name: str, given: Any, size: int | None = None, empty: str | None = None) -> Subsets:

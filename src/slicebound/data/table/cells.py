@@ -204,6 +204,14 @@ class Sheet:
     """Each row's place in the file, if rows of empty cells were passed over."""
     empty_rows: int = 0
 
+    @cached_property
+    def named(self) -> dict[str, list[Column]]:
+        """The columns of each folded name."""
+        named: dict[str, list[Column]] = {}
+        for column in self.columns:
+            named.setdefault(fold(column.name), []).append(column)
+        return named
+
     def places(self, rows: Array) -> Array | None:
         """Where these rows are among the file's, from 0. None if they are its first ones."""
         found = rows if self.filled is None else self.filled[rows]

@@ -36,11 +36,17 @@ def gap_problem(column: Column, missing: Array, advice: str, can_declare: bool) 
 
 
 def categories(column: Column, notation: Notation, spelled: bool) -> tuple[str, ...]:
-    """In an order that does not depend on that of the rows. `spelled` keeps 1 and 1.0 apart."""
-    found = sorted({value if spelled else level(value, notation) for value in column.values})
+    """`spelled` keeps 1 and 1.0 apart."""
+    names = {value if spelled else level(value, notation) for value in column.values}
+    return (*in_order(names, notation),)
+
+
+def in_order(names: set[str], notation: Notation) -> list[str]:
+    """By value if all are numbers, and otherwise by spelling: never by the order of the rows."""
+    found = sorted(names)
     if all(map(is_number, found)):
         found.sort(key=lambda one: number(one, notation) or 0)
-    return (*found,)
+    return found
 
 
 def level(value: str, notation: Notation) -> str:

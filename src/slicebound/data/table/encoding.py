@@ -10,7 +10,7 @@ import numpy as np
 from slicebound.data.dataset import Feature
 from slicebound.data.table.cells import Column, Findings, Form, Sheet, fold
 from slicebound.data.table.columns import gap_problem, gaps, positions
-from slicebound.data.table.header import unknown_column
+from slicebound.data.table.header import column_named
 from slicebound.data.table.numbers import Notation, find_notation, parse, without_unit
 from slicebound.data.validation import listed, quoted
 from slicebound.errors import InputError
@@ -32,18 +32,13 @@ class Used:
 
 
 def named_columns(sheet: Sheet, names: list[str], role: str, found: Findings) -> Columns:
-    spellings = [column.name for column in sheet.columns]
-    named: dict[str, list[Column]] = {}
-    for column in sheet.columns:
-        named.setdefault(fold(column.name), []).append(column)
-    wrong = [name for name in names if len(named.get(fold(name), ())) != 1]
-    for name in wrong:
-        twice = f"{sheet.path} has two columns named {quoted(name)}. Rename one."
-        absent = unknown_column(sheet.path, name, role, spellings)
-        found.problems.append(twice if fold(name) in named else str(absent))
-    if wrong:
+    columns = {}
+    for name in names:
+        with found.going_on():
+            columns[fold(name)] = column_named(sheet, name, role)
+    if columns.keys() != {*map(fold, names)}:
         found.refuse_any()
-    return {fold(name): named[fold(name)][0] for name in names}
+    return columns
 
 
 def used_rows(

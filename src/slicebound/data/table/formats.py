@@ -56,6 +56,11 @@ def read(path: str, form: Form, found: Findings) -> Sheet:
     return Sheet(path, columns, encoding=encoding)
 
 
+def check_sheet(path: str, form: Form, read: Sheet) -> None:
+    if form.sheet is not None and read.path == path:
+        raise InputError(f"{path} is not a workbook, so it has no sheets. Remove `sheet`.")
+
+
 def _spelled(path: str, rows: Iterable[tuple[int, Iterable[object]]], mark: str) -> Iterator[Row]:
     """Rows as text that reads back exactly. A format may store one long text for many cells."""
     size = count = 0

@@ -9,6 +9,7 @@ import pyarrow as pa
 from slicebound.data.dataset import Labeling
 from slicebound.data.table.cells import Column, Sheet, fold
 from slicebound.data.table.columns import gaps, level
+from slicebound.data.table.header import column_named
 from slicebound.data.table.numbers import Notation
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
@@ -19,11 +20,9 @@ OUTER_COLUMNS = 100
 
 
 def column_of(sheet: Sheet, name: str | None, rows: Array) -> Column | None:
-    """These `rows` of the column with this folded name, if one is given."""
-    found = [column for column in sheet.columns if fold(column.name) == name]
-    if name is not None and len(found) != 1:
-        raise InputError(f"{sheet.path} must have one column {quoted(name)}, the `group`.")
-    return found[0].only(np.isin(found[0].rows, rows)) if found else None
+    """These `rows` of the `group` column, if one is named."""
+    column = None if name is None else column_named(sheet, name, "named in `group`")
+    return column and column.only(np.isin(column.rows, rows))
 
 
 def numbered(

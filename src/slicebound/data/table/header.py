@@ -1,4 +1,4 @@
-"""Where a table starts, and whether its first row is a header."""
+"""Where a table starts, whether its first row is a header, and which column a name means."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import pyarrow as pa
 
-from slicebound.data.table.cells import MISSING, Column, Findings, Form, clean, fold
+from slicebound.data.table.cells import MISSING, Column, Findings, Form, Sheet, clean, fold
 from slicebound.data.table.numbers import is_number
 from slicebound.data.validation import listed, quoted
 from slicebound.errors import InputError
@@ -43,6 +43,22 @@ def unknown_column(path: str, name: object, role: str, names: Sequence[str]) -> 
         f"{path} has no column {quoted(name)} ({role}); "
         f"its columns are {listed([*spellings.values()])}. {hint}"
     )
+
+
+def columns_named(sheet: Sheet, name: object, role: str, by_position: bool = False) -> list[Column]:
+    """At least one. Without a header, −1 names the last column."""
+    if by_position and fold(name) in map(str, range(-len(sheet.columns), 0)):
+        return [sheet.columns[int(fold(name))]]
+    if fold(name) not in sheet.named:
+        raise unknown_column(sheet.path, name, role, [column.name for column in sheet.columns])
+    return sheet.named[fold(name)]
+
+
+def column_named(sheet: Sheet, name: object, role: str, by_position: bool = False) -> Column:
+    column, *others = columns_named(sheet, name, role, by_position)
+    if others:
+        raise InputError(f"{sheet.path} has two columns named {quoted(name)}. Rename one.")
+    return column
 
 
 def below_titles(head: list[Row], padded: bool = True) -> list[Row]:

@@ -14,7 +14,7 @@ from slicebound.data.table import checks, file, formats, groups, subsets
 from slicebound.data.table.cells import Findings, Form, Missing, Sheet, fold
 from slicebound.data.table.columns import categories, check_target, is_numeric
 from slicebound.data.table.encoding import Columns, Encoded, Used, encode, named_columns, used_rows
-from slicebound.data.table.header import unknown_column
+from slicebound.data.table.header import column_named, columns_named
 from slicebound.data.table.numbers import Notation, find_notation, unit_of, without_unit
 from slicebound.data.validation import (
     TASKS,
@@ -62,8 +62,7 @@ def load(
     form = replace(form, reading=reading)
     found, regression = Findings(), task == "regression"
     first = formats.read(path, form, found)
-    if sheet is not None and first.path == path:
-        raise InputError(f"{path} is not a workbook, so it has no sheets. Remove `sheet`.")
+    formats.check_sheet(path, form, first)
     named = partial(_find, first, header is False, found)
     if not (label := min(named([target], "the target"), default="")):
         found.refuse_any()
@@ -158,7 +157,7 @@ def _subgroups(
     sheet: Sheet,
     rows: Array,
 ) -> tuple[Subsets, ...]:
-    named = (subsets.column_named(sheet, name, "named in `by`", by_position) for name in by)
+    named = (column_named(sheet, name, "named in `by`", by_position) for name in by)
     columns = {fold(column.name): column for column in named}
     return tuple(
         subsets.subgroups(column, notation, name in declared).of(rows)
@@ -170,13 +169,11 @@ def _find(
     sheet: Sheet, by_position: bool, found: Findings, names: Sequence[Name], role: str
 ) -> set[str]:
     """The folded names of columns that the user names."""
-    spellings = [column.name for column in sheet.columns]
-    known = {name: name for name in map(fold, spellings)}
-    if by_position:
-        known |= {str(index - len(spellings)): name for index, name in enumerate(spellings)}
-    unknown = (name for name in names if fold(name) not in known)
-    found.problems += [str(unknown_column(sheet.path, name, role, spellings)) for name in unknown]
-    return {known[fold(name)] for name in names if fold(name) in known}
+    folded = set()
+    for name in names:
+        with found.going_on():
+            folded.add(fold(columns_named(sheet, name, role, by_position)[0].name))
+    return folded
 
 
 def _features(

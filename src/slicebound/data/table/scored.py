@@ -9,6 +9,7 @@ from slicebound.data.dataset import Unlabeled
 from slicebound.data.table import formats, groups, subsets
 from slicebound.data.table.cells import Column, Findings, Form, Sheet
 from slicebound.data.table.columns import gap_problem, gaps
+from slicebound.data.table.header import column_named
 from slicebound.data.table.numbers import Notation, find_notation, parse, unit_of, without_unit
 from slicebound.errors import InputError
 from slicebound.records import Array
@@ -26,8 +27,7 @@ class ScoredTable:
     def read(cls, path: str, form: Form) -> "ScoredTable":
         sheet = formats.read(path, form, found := Findings())
         found.refuse_any()
-        if form.sheet is not None and sheet.path == path:
-            raise InputError(f"{path} is not a workbook, so it has no sheets. Remove `sheet`.")
+        formats.check_sheet(path, form, sheet)
         empty = f"{path} has {sheet.empty_rows:,} rows of empty cells, which are taken as no data."
         return cls(form, sheet, found.notes + [empty] * bool(sheet.empty_rows))
 
@@ -41,7 +41,7 @@ class ScoredTable:
         return len(self.sheet.columns[0].rows)
 
     def column(self, name: str, role: str) -> Column:
-        return subsets.column_named(self.sheet, name, role, self.form.header is False)
+        return column_named(self.sheet, name, role, self.form.header is False)
 
     def classes(self, name: str, role: str, literal: bool, advice: str | None = None) -> Subsets:
         """With `advice` on what to do about it, a missing value is refused."""

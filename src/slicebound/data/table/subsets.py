@@ -1,32 +1,17 @@
-"""Single columns of a table, found by name, and the subsets into which they divide its rows."""
+"""The subsets into which a column of a table divides its rows."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from slicebound.claims.outcomes import MOST_MEMBERS, Subsets
-from slicebound.data.table.cells import MISSING, Column, Sheet, fold
-from slicebound.data.table.columns import level
-from slicebound.data.table.header import unknown_column
-from slicebound.data.table.numbers import Notation, is_number, number
-from slicebound.data.validation import quoted
+from slicebound.data.table.cells import MISSING, Column
+from slicebound.data.table.columns import in_order, level
+from slicebound.data.table.numbers import Notation
 from slicebound.errors import InputError
 from slicebound.records import Array
 
 EMPTY = "(empty)"
-
-
-def column_named(sheet: Sheet, name: object, role: str, by_position: bool = False) -> Column:
-    """Without a header, −1 names the last column."""
-    names = [column.name for column in sheet.columns]
-    found = [column for column in sheet.columns if fold(column.name) == fold(name)]
-    if by_position:
-        found += [one for at, one in enumerate(sheet.columns, -len(names)) if str(at) == str(name)]
-    if len(found) > 1:
-        raise InputError(f"{sheet.path} has two columns named {quoted(name)}. Rename one.")
-    if not found:
-        raise unknown_column(sheet.path, name, role, names)
-    return found[0]
 
 
 def classes(column: Column, notation: Notation, literal: bool) -> Subsets:
@@ -56,8 +41,7 @@ def subgroups(column: Column, notation: Notation, literal: bool = False) -> Subs
 
 def gathered(column: str, names: Sequence[str | None], codes: Array) -> Subsets:
     """`codes` index `names`, which may repeat. None is a missing value."""
-    members = sorted({name for name in names if name is not None})
-    if len(members) <= MOST_MEMBERS and all(map(is_number, members)):
-        members.sort(key=lambda one: number(one, Notation()) or 0)
+    distinct = {name for name in names if name is not None}
+    members = in_order(distinct, Notation()) if len(distinct) <= MOST_MEMBERS else sorted(distinct)
     places: dict[str | None, int] = {name: place for place, name in enumerate(members)}
     return Subsets(column, tuple(members), np.array([places.get(one, -1) for one in names])[codes])
