@@ -13,6 +13,7 @@ import numpy as np
 
 from slicebound.claims.limits import betting_lower, betting_upper, binary_lower, binary_upper
 from slicebound.claims.outcomes import MOST_MEMBERS, Outcomes, Subsets
+from slicebound.claims.texts import BETA, Texts
 from slicebound.errors import InputError
 from slicebound.records import Array
 
@@ -38,26 +39,48 @@ class Claim:
 
 
 def claims_about(
-    outcomes: Outcomes, delta: float, options: int = 1, per_class: bool = False
+    outcomes: Outcomes, delta: float, options: int = 1, per_class: bool = False, nats: float = 0
 ) -> tuple[Claim, ...]:
     """The claim about all rows comes first. `options` counts the models that might be scored.
 
-    δ is divided evenly among the families, and then evenly among the members of each.
+    δ is divided evenly among the families, and then evenly among the members of each. `nats` is
+    the model's code length, if it was trained on these rows.
     """
     if not (0 < delta < 1 and options >= 1):
         raise InputError("delta must lie between 0 and 1, and options must be 1 or more.")
+    if outcomes.texts:
+        return _about_texts(outcomes.texts, delta, options, nats)
     families, claims = [*_families(outcomes, per_class)], []
     for quantity, values, subsets in families:
         parts = _divided(values, subsets) if subsets else {None: values}
         share = delta / len(families) / len(parts)
         # The rival may have been picked among the same tries, so a pair of them is paid for.
-        nats = math.log(options) * (2 if quantity == "improvement" else 1)
+        paid = nats + math.log(options) * (2 if quantity == "improvement" else 1)
         for member, part in parts.items():
-            side, value = limit(quantity, part, math.log(share) - nats)
-            measured = float(part.mean(dtype=np.float64)) if len(part) else None
-            column = subsets.column if subsets else None
+            side, value = limit(quantity, part, math.log(share) - paid)
+            column, measured = subsets.column if subsets else None, _mean(part)
             claims.append(Claim(quantity, column, member, side, value, measured, len(part), share))
     return tuple(claims)
+
+
+def _about_texts(texts: Texts, delta: float, options: int, nats: float) -> tuple[Claim, ...]:
+    """Three limits share δ. The first claim is the difference of two of them, and takes none."""
+    share, n = delta / 3, len(texts.tokens)
+    fixed = math.log(share) - math.log(options)
+    base, saved, improved = texts.base_bits, texts.saved, texts.improved
+    most = betting_upper(base, fixed, most=texts.most_bits, least=0)
+    least = betting_lower(saved, fixed - nats, least=math.log2(BETA))
+    often = binary_lower(int(improved.sum()), n, fixed - nats)
+    return (
+        Claim("bits_per_token", None, None, "at_most", most - least, _mean(base - saved), n, 0.0),
+        Claim("base_bits_per_token", None, None, "at_most", most, _mean(base), n, share),
+        Claim("bits_saved", None, None, "at_least", least, _mean(saved), n, share),
+        Claim("texts_improved", None, None, "at_least", often, _mean(improved), n, share),
+    )
+
+
+def _mean(values: Array) -> float | None:
+    return float(values.mean(dtype=np.float64)) if len(values) else None
 
 
 def limit(

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 
 from scipy.special import rel_entr
 
+from slicebound.claims.limits import betting_lower
+from slicebound.claims.texts import Texts
+
 FLAGS = {
     "vacuous": "it is vacuous, since a constant prediction does as well as it promises",
     "diverged": "training ended with weights that are not finite",
@@ -36,6 +39,12 @@ def flags_of(
         "repeated_rows": repeated,
     }
     return [flag for flag in FLAGS if raised[flag]]
+
+
+def refutes_bits(others: Texts, value: float) -> bool:
+    """Whether a language model's cost on fresh texts is too high for a limit on its mean."""
+    costs = (others.base_bits - others.saved).clip(0)
+    return betting_lower(costs, math.log(FALSE_ALARM), least=0) > value
 
 
 def is_refuted(value: float, mean: float, size: float) -> bool:

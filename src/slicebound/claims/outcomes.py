@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slicebound.claims.texts import Texts
 from slicebound.records import Array
 
 # A confusion matrix lists so many kinds of mistake, which is all of them up to 77 classes.
@@ -27,12 +28,13 @@ class Subsets:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """One loss in [0, 1] for each counted row.
+    """One loss for each counted row, which lies in [0, 1] unless the rows are `texts`.
 
     Attributes:
         labels, predictions: a classifier's, in one numbering. Its losses can only be 0 or 1.
         by: the columns whose subgroups get claims of their own.
         versus: a second model's losses on the same rows.
+        texts: a language model's. Its losses are the bits a token under the mixture m₁.
     """
 
     losses: Array
@@ -40,6 +42,11 @@ class Outcomes:
     predictions: Array | None = None
     by: tuple[Subsets, ...] = ()
     versus: Array | None = None
+    texts: Texts | None = None
+
+    @classmethod
+    def of_texts(cls, texts: Texts) -> "Outcomes":
+        return cls(texts.base_bits - texts.saved, texts=texts)
 
     def of(self, rows: Array) -> "Outcomes":
         return Outcomes(
@@ -48,6 +55,7 @@ class Outcomes:
             None if self.predictions is None else self.predictions[rows],
             tuple(one.of(rows) for one in self.by),
             None if self.versus is None else self.versus[rows],
+            self.texts and self.texts.of(rows),
         )
 
 
