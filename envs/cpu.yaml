@@ -26,4 +26,5 @@ dependencies:
   - pytorch-cpu >=2.11
   - pip
   - pip:
+      - peft >=0.22
       - sentence-transformers >=6.3

@@ -27,5 +27,6 @@ dependencies:
   - transformers >=5.17
   - pip
   - pip:
+      - peft >=0.22
       - sentence-transformers >=6.3
       - torch >=2.11

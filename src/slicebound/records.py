@@ -60,6 +60,14 @@ class Points:
 
 
 @dataclass(frozen=True)
+class Checkpoint:
+    """Work to go on from if the job is killed. Change the `arrays`, and call `save` often."""
+
+    arrays: Arrays = field(default_factory=dict)
+    save: Callable[[], None] = lambda: None
+
+
+@dataclass(frozen=True)
 class Estimate:
     """Estimated mutual information and its standard error (NaN if unknown), in nats."""
 

@@ -40,6 +40,7 @@ PARTS: dict[str, dict[str, str]] = {
         "gabor": "slicebound.features.gabor",
         "transformers": "slicebound.features.pretrained",
         "custom": "slicebound.features.custom",
+        "tokens": "slicebound.tuning.tokens",
     },
     # build(seed, n, **settings) -> Source
     "source": {
@@ -58,6 +59,7 @@ PARTS: dict[str, dict[str, str]] = {
         "zero_shot": "slicebound.models.zero_shot",
         "convnet": "slicebound.models.convnet",
         "custom": "slicebound.models.custom.module",
+        "pretrained": "slicebound.tuning.network",
     },
     # sample(rng, size, d) -> factors, and build(factors, size, d, xp) -> Projection
     "projection": {
@@ -71,6 +73,7 @@ PARTS: dict[str, dict[str, str]] = {
         "squared": "slicebound.losses.squared",
         "ramp": "slicebound.losses.ramp",
         "clipped_squared": "slicebound.losses.clipped_squared",
+        "bits_per_token": "slicebound.losses.bits_per_token",
     },
     # build() -> Sampling
     "sampling": {
@@ -88,6 +91,7 @@ PARTS: dict[str, dict[str, str]] = {
         "posterior": "slicebound.training.learners.posterior.learner",
         "noisy_mean": "slicebound.training.learners.noisy_mean",
         "principal": "slicebound.training.learners.principal.learner",
+        "tuning": "slicebound.tuning.learner",
     },
     # estimate_ensemble(ensemble, indices, progress, **settings) -> EnsembleEstimate, or
     # estimate_ensembles, which takes and yields several
@@ -111,6 +115,7 @@ PARTS: dict[str, dict[str, str]] = {
         "quantized": "slicebound.tables.quantized_bounds",
         "pac_bayes": "slicebound.tables.pac_bayes_bounds",
         "holdout": "slicebound.tables.holdout_bounds",
+        "language": "slicebound.tables.language_bounds",
     },
     # KIND, a Kind: what the folder of such a certificate holds, and how it is checked
     "certificate": {

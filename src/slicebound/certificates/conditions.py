@@ -10,6 +10,12 @@ from slicebound.records import Settings
 from slicebound.tables.copies import Recount
 
 NEGLIGIBLE = 0.002
+MIXTURES = (
+    "The limits in bits are about mixtures with fallbacks: the tuned model gives way to the "
+    "untuned one, and both to a uniform guess, wherever those have predicted the text better so "
+    "far. The plain tuned model may do far worse on some texts, and only the share of texts "
+    "improved is about it."
+)
 
 
 def rounded_up(bound: float) -> str:
@@ -42,7 +48,8 @@ def scope(bound: str, experiment: Settings, counts_errors: bool) -> str:
         text = SAMPLINGS[data["sampling"]].scope
     if data.get("group"):
         text = text.replace("rows", "groups")
-    return text if counts_errors else text.replace("error", "mean loss", 1)
+    measure = "mean cost of a text" if data.get("task") == "language" else "mean loss"
+    return text if counts_errors else text.replace("error", measure, 1)
 
 
 def copies_note(recount: Recount, bound: str, experiment: Settings, counts_errors: bool) -> str:
@@ -89,7 +96,7 @@ def tries(bound: str, experiment: Settings) -> int:
 
 def conditions(bound: str, experiment: Settings) -> Iterator[str]:
     """Whole sentences, on all that narrows the `scope` or must be taken on trust."""
-    kind, data = rule_of(bound), experiment["data"]
+    kind, data, model = rule_of(bound), experiment["data"], experiment["model"]
     count = tries(bound, experiment)
     yield (
         f"It pays for {count:,} {'try' if count == 1 else 'tries'}, which must cover {kind.tries}, "
@@ -97,9 +104,10 @@ def conditions(bound: str, experiment: Settings) -> Iterator[str]:
     )
     yield from kind.trusted
     if data["sampling"] == "all" and counted_rows(bound, experiment) != "test":
-        lists = ["the classes"] * (data.get("task") != "regression")
+        lists = ["the classes"] * (data.get("task", "classification") == "classification")
         uncounted = data.get("reserve") or counted_rows(bound, experiment) == "held-out"
-        lists += ["the categories of each column"] * (data["name"] == "table" and not uncounted)
+        has_columns = data["name"] == "table" and model["name"] != "pretrained"
+        lists += ["the categories of each column"] * (has_columns and not uncounted)
         if data["name"] == "images" and None in (data["size"], data["color"]):
             lists.append("the pictures' size and color")
         if lists:
@@ -111,7 +119,13 @@ def conditions(bound: str, experiment: Settings) -> Iterator[str]:
         )
     if (features := experiment.get("features")) and features["name"] != "gabor":
         yield "The encoder must not have been trained or tuned on these rows."
-    if experiment["model"]["name"] == "zero_shot":
+    if model["name"] == "pretrained":
+        yield "The base model must never have seen these rows, in pretraining or later."
+    if model.get("prompt"):
+        yield "The prompt and its words must not have been worded to fit these rows."
+    if data.get("task") == "language":
+        yield MIXTURES
+    if model["name"] == "zero_shot":
         yield "The classes' names must not have been worded to fit these rows."
     if data.get("missing") == "drop":
         yield (

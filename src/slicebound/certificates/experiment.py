@@ -21,6 +21,9 @@ Owner = Literal["model", "encoder"]
 class TrainedCertificate(Certificate):
     """docs/store.md describes each field."""
 
+    # A language model's are in bits.
+    value: Annotated[float, Field(ge=0)]
+    baseline: Annotated[float, Field(ge=0)] | None = None
     test_sha256: Sha256 | None
     has_test_set: bool
     training_rows: Size
@@ -36,6 +39,7 @@ class TrainedCertificate(Certificate):
     reading: Annotated[int, Field(ge=1, le=READING)] = 1
     encoder: str | None
     frozen: dict[Owner, dict[str, Sha256]] = Field(default_factory=dict)
+    base_files: dict[str, Sha256] = Field(default_factory=dict)
     experiment: dict[str, Any]
     project: str
 
@@ -77,8 +81,13 @@ class TrainedCertificate(Certificate):
             raise InputError("has a `bound` or `levels` that its experiment does not give.")
         data = self.config.data
         scale = data.traits.error_scale if data.is_regression else None
-        if bool(scale) == bool(self.class_names) or data.is_regression != bool(scale):
+        tasks = bool(scale), bool(self.class_names), data.is_language
+        if sum(tasks) != 1 or data.is_regression != bool(scale):
             raise InputError("has a loss that does not suit its model.")
+        if max(self.value, self.baseline or 0) > 1 and not data.is_language:
+            raise InputError("has a `value` or a `baseline` above 1, which no loss can be.")
+        if self.format_version == 1 and self.config.pretrained:
+            raise InputError("has a pretrained model, which format 1 does not know.")
         if self.format_version == 1:
             return self.model_copy(
                 update={"claims": self.claiming(self.value), "error_scale": scale}

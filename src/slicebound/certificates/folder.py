@@ -26,6 +26,8 @@ from slicebound.records import Array, Arrays
 
 RECORD = "certificate.json"
 MODEL = "model.npz"
+# A folder within, with the same model's certificate from a test file.
+ON_TEST = "test"
 HELD_OUT = "held_out_rows.csv"
 MAX_RECORD_BYTES = 50_000_000
 MAX_FILE_BYTES = 8_000_000_000
@@ -38,11 +40,15 @@ Files = Mapping[str, bytes | Path]
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder whose files match their hashes. That shows no change, and not that it is true."""
+    """A folder whose files match their hashes. That shows no change, and not that it is true.
+
+    `base_model` is where a tuned model's base is, if not where the certificate says.
+    """
 
     path: Path
     certificate: Certificate
     arrays: Arrays
+    base_model: str | Path | None = None
 
     def file(self, name: str) -> Path:
         """Where a file or folder that the certificate names is."""
@@ -90,7 +96,7 @@ def sealed(fields: dict[str, Any]) -> bytes:
     return (json.dumps(record, indent=1, ensure_ascii=False) + "\n").encode()
 
 
-def read(location: str | Path) -> Folder:
+def read(location: str | Path, base_model: str | Path | None = None) -> Folder:
     """`location` is the folder, or an experiment's results folder that holds one."""
     path = Path(location)
     path = path.parent if path.name == RECORD else path
@@ -107,7 +113,8 @@ def read(location: str | Path) -> Folder:
             found = file_sha256(_regular(path, name, MAX_FILE_BYTES))
         if found != certificate.files.get(name):
             raise InputError(f"{path / name} has changed: its SHA-256 is not the one in {RECORD}.")
-    return Folder(path, certificate, _arrays(path / MODEL) if MODEL in certificate.files else {})
+    arrays = _arrays(path / MODEL) if MODEL in certificate.files else {}
+    return Folder(path, certificate, arrays, base_model)
 
 
 def refuse_added_files(folder: Folder, data: Iterable[Path]) -> None:

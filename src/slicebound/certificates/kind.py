@@ -41,6 +41,7 @@ class Checked:
 
     `warnings` tell of rows that look dependent, or that were hard to read. `not_redrawn` names
     the folder's random numbers that this machine's libraries do not give, which are then trusted.
+    `on_test` is the same model's certificate from a test file, if the folder holds that too.
     """
 
     certificate: Certificate
@@ -48,6 +49,7 @@ class Checked:
     notes: list[str]
     warnings: list[str] = field(default_factory=list)
     not_redrawn: list[str] = field(default_factory=list)
+    on_test: "Checked | None" = None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from slicebound.certificates import folder as folders
 from slicebound.certificates.folder import Folder, array
 from slicebound.certificates.inputs import read_inputs
 from slicebound.certificates.parts import Parts
+from slicebound.certificates.tuned import confirm_adapter
 from slicebound.certificates.versions import named_on_failure
 from slicebound.data.dataset import Inputs
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
@@ -22,6 +23,8 @@ from slicebound.errors import InputError
 from slicebound.features import probes
 from slicebound.features.encoder import Rows, features, probed
 from slicebound.features.probes import INPUTS, OUTPUTS
+from slicebound.models.adapted import Adapted
+from slicebound.models.network import trainable
 from slicebound.models.regressor import Units
 from slicebound.models.settling import BATCH_VALUES, TIE, batch_rows, in_even_batches, settled
 from slicebound.records import Array, Arrays
@@ -35,7 +38,7 @@ class CertifiedModel(nn.Module):
 
     Attributes:
         certificate: the fields of certificate.json, as they are claimed. `check` verifies them.
-        class_names: one for each output; none in a regression.
+        class_names: one for each output; none in a regression, or for a language model.
         network: the plain module, which takes scaled inputs, or their features.
     """
 
@@ -48,7 +51,10 @@ class CertifiedModel(nn.Module):
         self.class_names = self.certificate.class_names
         weights: Array = array(arrays, "weights", (parts.model.size,)).astype(parts.model.dtype)
         self.network = parts.module(weights)
-        self.dtype = torch.from_numpy(weights).dtype
+        self.dtype, self.tuned = torch.from_numpy(weights).dtype, None
+        if isinstance(parts.model, Adapted):
+            confirm_adapter(parts.folder, self.certificate, parts.model.adapter(weights))
+            self.tuned = parts.model
         self.tokens = self.certificate.config.data.traits.tokens
         for name in ("center", "scale"):
             shared = np.shape(arrays.get(name, ())) == (1,)
@@ -59,9 +65,8 @@ class CertifiedModel(nn.Module):
         self.batch_rows = batch_rows(each_row)
         # Format 1 counted the errors of the largest logit, as the network's own precision gave it.
         self.margin = TIE if self.class_names and self.certificate.format_version > 1 else 0
-        self.in_float64 = (
-            bool(self.margin) and "factory" not in self.certificate.experiment["model"]
-        )
+        is_built_in = not (self.tuned or "factory" in self.certificate.experiment["model"])
+        self.in_float64 = bool(self.margin) and is_built_in
         self.eval()
         self._check_probes(arrays)
 
@@ -183,6 +188,8 @@ class CertifiedModel(nn.Module):
     @torch.no_grad()
     def outputs(self, prepared: Array) -> Array:
         """The network's outputs for a whole table, before any tie is settled."""
+        if self.tuned:
+            return self.tuned.certified_outputs(self.weights, prepared)
         network = copy.deepcopy(self.network).double() if self.in_float64 else self.network
 
         def of_batch(batch: Array) -> Array:
@@ -190,6 +197,12 @@ class CertifiedModel(nn.Module):
             return self._run(network, x.double() if self.in_float64 else x).double().cpu().numpy()
 
         return in_even_batches(of_batch, prepared, self.batch_rows)
+
+    @property
+    def weights(self) -> Array:
+        """Those that were trained, (D,)."""
+        own = trainable(self.network).values()
+        return nn.utils.parameters_to_vector(own).detach().cpu().numpy()
 
     def _tensor(self, values: Array) -> torch.Tensor:
         dtype = self.dtype if values.dtype.kind == "f" else None
@@ -234,11 +247,14 @@ class _Scaled:
         return x
 
 
-def load_model(folder: str | Path | Folder, *, run_code: bool = False) -> CertifiedModel:
+def load_model(
+    folder: str | Path | Folder, *, run_code: bool = False, model: str | Path | None = None
+) -> CertifiedModel:
     """The model in a certificate's folder, in eval mode.
 
-    A custom model is Python code, which is run only if `run_code` is true.
+    A custom model is Python code, which is run only if `run_code` is true. `model` names a copy of
+    a tuned model's base, if that has moved.
     """
-    opened = folder if isinstance(folder, Folder) else folders.read(folder)
+    opened = folder if isinstance(folder, Folder) else folders.read(folder, model)
     with named_on_failure(opened.certificate):
         return CertifiedModel(Parts(opened, run_code))

@@ -5,15 +5,17 @@ from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.certificates.folder import array
 from slicebound.certificates.rule import Price, Rule
 from slicebound.certificates.trained import Trained
-from slicebound.claims.families import Claim
+from slicebound.claims.families import Claim, claims_about
 from slicebound.claims.outcomes import Outcomes
 from slicebound.errors import InputError
 from slicebound.records import Arrays
 from slicebound.training.quantizer import RANGES, Grid, Quantizer
 
 
-def claims(certificate: TrainedCertificate, outcomes: Outcomes) -> tuple[Claim]:
+def claims(certificate: TrainedCertificate, outcomes: Outcomes) -> tuple[Claim, ...]:
     n, nats = certificate.n, certificate.nats
+    if outcomes.texts:
+        return claims_about(outcomes, certificate.delta, certificate.options, nats=nats)
     value = occam(certificate.errors / n, nats, n, certificate.delta, certificate.options)
     return certificate.claiming(value)
 

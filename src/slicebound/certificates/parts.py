@@ -10,6 +10,7 @@ from torch import nn
 from slicebound import registry
 from slicebound.certificates.experiment import Owner, TrainedCertificate
 from slicebound.certificates.folder import MODEL, RECORD, Folder, inside
+from slicebound.certificates.tuned import base_of
 from slicebound.config.fields import Section
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size, quoted
 from slicebound.errors import InputError
@@ -61,7 +62,14 @@ class Parts:
         return functions.workspace(project if project.is_dir() else self.folder.path.resolve())
 
     @cached_property
+    def base(self) -> str:
+        """The folder of a pretrained model."""
+        return str(base_of(self.folder, self.certificate))
+
+    @cached_property
     def encoder(self) -> Encoder | None:
+        if tuned := self.config.pretrained:
+            return build(tuned.tokens(self.base, self.config.data.is_language), ())
         if (section := self.config.features) is None:
             return None
         chosen = self.selection(section, frozenset({"threads", "revision"}))
@@ -100,22 +108,25 @@ class Parts:
     @cached_property
     def model(self) -> Model:
         certificate, chosen = self.certificate, self.selection(self.config.model)
+        if tuned := self.config.pretrained:
+            chosen = tuned.network(self.base, certificate.class_names)
         shapes = (certificate.input_shape, certificate.feature_shape)
         for shape in shapes:
             check_size(f"A row in {RECORD}", math.prod(shape), MAX_ARRAY_VALUES, "values")
-        if not math.prod(shapes[1]) or (certificate.units is None) != bool(certificate.class_names):
+        if not math.prod(shapes[1]) or bool(certificate.units) != self.config.data.is_regression:
             raise InputError(f"{RECORD} must give features, and either `class_names` or `units`.")
         arguments = (certificate.feature_shape, max(1, len(certificate.class_names)))
         if is_custom := "factory" in chosen.options:
             tokens = self.config.data.traits.tokens and not self.config.features
             chosen.options.update(tokens=tokens, conventions=CONVENTIONS)
         # A first build holds no numbers, so that a model of an absurd size takes no memory.
-        with nullcontext() if is_custom else torch.device("meta"), self.workspace():
+        is_real = is_custom or bool(tuned)
+        with nullcontext() if is_real else torch.device("meta"), self.workspace():
             try:
                 model = registry.build("model", chosen, *arguments)
             except RuntimeError as error:
                 raise InputError(f"The model in {RECORD} cannot be built: {error}") from error
         if self.folder.arrays.get("weights", torch.empty(0)).shape != (model.size,):
             raise InputError(f"{MODEL} does not hold the model's {model.size:,} `weights`.")
-        model = model if is_custom else registry.build("model", chosen, *arguments)
+        model = model if is_real else registry.build("model", chosen, *arguments)
         return Regressor(model, certificate.units) if certificate.units else model

@@ -27,7 +27,7 @@ from slicebound.certificates.model import CertifiedModel
 from slicebound.certificates.parts import Parts
 from slicebound.certificates.rule import Price, rule_of
 from slicebound.certificates.sample import Sample, find_sample
-from slicebound.claims.flags import flags_of
+from slicebound.claims.flags import flags_of, is_refuted, refutes_bits
 from slicebound.claims.outcomes import (
     Outcomes,
     Subsets,
@@ -36,6 +36,7 @@ from slicebound.claims.outcomes import (
     predicted_classes,
     wrong,
 )
+from slicebound.claims.texts import Texts
 from slicebound.data import dependence
 from slicebound.data.division import Division
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
@@ -47,6 +48,8 @@ from slicebound.store.layout import FACTORS
 from slicebound.tables.copies import Recount, is_repeated, other_value
 
 PARTS = {"training": "train", "held-out": "held_out", "test": "test"}
+# How far another processor's rounding may move a language model's figures.
+BITS = 2e-4
 
 
 def recount(folder: Folder, given: Given) -> Checked:
@@ -82,6 +85,7 @@ def recount(folder: Folder, given: Given) -> Checked:
     _confirm_claims(certificate, sample, outcomes)
     loss = registry.build("loss", certificate.config.data.loss)
     baseline = loss.constant_risk(counted.y if part == "test" else source.targets)
+    baseline = outcomes.texts.guessing if outcomes.texts else baseline
     if certificate.format_version > 1:
         same("`baseline`", certificate.baseline, baseline, DOUBLE)
         same("`confusion`", certificate.confusion, None if part == "train" else confusion(outcomes))
@@ -92,10 +96,8 @@ def recount(folder: Folder, given: Given) -> Checked:
         notes.append(copies_note(copies, bound, settings, bool(certificate.class_names)))
     # The test risk of generated data is not drawn again.
     others = () if part == "test" or source.population else (source.held_out, source.test_table)
-    witnesses = [(_losses(model, points).mean(), points.shape[0]) for points in others if points]
-    repeated = is_repeated(source.copies(part), copies)
-    flags = flags_of(certificate.value, baseline, witnesses, repeated=repeated)
-    if "refuted" in flags:
+    flags = flags_of(certificate.value, baseline, repeated=is_repeated(source.copies(part), copies))
+    if any(_refutes(model, points) for points in others if points):
         raise MismatchError("The model's error on other rows is above the bound, beyond chance.")
     if certificate.format_version > 1:
         # These two can come from other runs, and from points that are not drawn again.
@@ -127,8 +129,20 @@ def _confirm_claims(certificate: TrainedCertificate, sample: Sample, outcomes: O
         claims = certificate.claiming(min(1, held_out_risk(mean, claims[0].value, factor)))
     # The betting limit takes each row's loss, which carries the rounding of the model's output.
     tolerance = DOUBLE if certificate.class_names or certificate.format_version == 1 else SINGLE
+    tolerance = BITS if outcomes.texts else tolerance
     same("`value`", certificate.value, claims[0].value, tolerance)
     same_claims(certificate.claims, claims, tolerance)
+
+
+def _refutes(model: CertifiedModel, others: Points) -> bool:
+    if texts := _texts(model, others):
+        return refutes_bits(texts, model.certificate.value)
+    return is_refuted(model.certificate.value, _losses(model, others).mean(), others.shape[0])
+
+
+def _texts(model: CertifiedModel, points: Points) -> Texts | None:
+    is_language = model.certificate.config.data.is_language
+    return model.tuned.texts(model.weights, points.x) if model.tuned and is_language else None
 
 
 def _losses(model: CertifiedModel, points: Points) -> Array:
@@ -147,6 +161,10 @@ def _confirmed_outcomes(
 ) -> tuple[Outcomes, list[str]]:
     """The outcomes, if they give the claimed `errors`, and a note if a row had to be turned."""
     certificate, labels = model.certificate, counted.y
+    if texts := _texts(model, counted):
+        outcomes = Outcomes.of_texts(texts)
+        same("`errors`", certificate.errors, float(outcomes.losses.sum()), BITS * certificate.n)
+        return outcomes, []
     if not model.class_names:
         losses = _losses(model, counted)
         same("`errors`", certificate.errors, float(losses.sum()), SINGLE * certificate.n)

@@ -130,7 +130,7 @@ def _table(
     reader |= {"decode": False} if streamed else {}
     if isinstance(section, TableSection):
         reader |= {"known": certificate.layout, "reading": certificate.reading}
-        reader |= {"by": certificate.asked.by}
+        reader |= {"by": certificate.asked.by, "only_text": bool(parts.config.pretrained)}
     spec = prepare_data.Spec(
         section.name,
         {"table": section.name} if isinstance(section, Bundled) else reader,
@@ -164,7 +164,7 @@ def _table(
         raw.append(x if streamed else arrays[f"{part}x"])
         texts.append(getattr(dataset, f"{part}text"))
         arrays[f"{part}x"] = model.prepared(x, texts[-1])
-    if parts.config.features:
+    if parts.encoder:
         own = extract_features.row_identity(raw, texts)
         arrays = sameness.identity_arrays(own, len(dataset.y)) | arrays
     return Table(arrays, division), dataset

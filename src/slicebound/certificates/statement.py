@@ -15,18 +15,32 @@ MEANINGS = {
     "share of its calls of that class that are right.",
     "improvement": "The improvement is the other model's {measure} minus this one's. A limit "
     "of 0 or less does not show that this model is the better one.",
+    "bits_saved": "A text's cost is how many bits it takes the model to predict it, for each of "
+    "its tokens, and a claim is about the mean over texts. The saving is the untuned cost minus "
+    "the tuned one.",
 }
+IN_BITS = {
+    "bits_per_token": "cost with fallbacks",
+    "base_bits_per_token": "cost before tuning",
+    "bits_saved": "saving",
+}
+SUBJECTS = IN_BITS | {"texts_improved": "share of texts improved"}
 
 
 def claimed(
-    certificate: Certificate, flags: Sequence[str], remarks: Sequence[str] = (), opening: str = ""
+    certificate: Certificate,
+    flags: Sequence[str],
+    remarks: Sequence[str] = (),
+    opening: str = "",
+    explains: bool = True,
 ) -> str:
     """Every claim, for a terminal. `remarks` follow the main one."""
     text = wrapped(" ".join([opening, *guarantee(certificate, flags), *remarks]).strip())
     if not (table := further_claims(certificate)):
         return text
     heading = together(certificate, flags)
-    parts = [text, wrapped(heading), "\n".join(table), wrapped(" ".join(meanings(certificate)))]
+    explained = wrapped(" ".join(meanings(certificate) * explains))
+    parts = [text, wrapped(heading), "\n".join(table), explained]
     return "\n\n".join(filter(None, parts))
 
 
@@ -48,6 +62,7 @@ def guarantee(certificate: Certificate, flags: Sequence[str]) -> Iterator[str]:
     if certificate.baseline is not None:
         baseline = figure(certificate, certificate.claims[0], certificate.baseline)
         measure = "a mean" if certificate.error_scale else "an error rate"
+        measure = "a cost" if certificate.claims[0].quantity in IN_BITS else measure
         yield f"The best constant prediction has {measure} of {baseline}."
     for flag in flags:
         yield f"Do not quote it: {FLAGS[flag]}."
@@ -56,7 +71,7 @@ def guarantee(certificate: Certificate, flags: Sequence[str]) -> Iterator[str]:
 def trusted(certificate: Certificate) -> Iterator[str]:
     """What no computation on the folder and the data can show."""
     yield from kind_named(certificate.bound).trusted(certificate)
-    if len(certificate.claims) > 1:
+    if any(claim.quantity not in SUBJECTS for claim in certificate.claims[1:]):
         yield "The claims, with any subgroups and bins, were chosen before the errors were seen."
 
 
@@ -77,6 +92,8 @@ def counted(certificate: Certificate, rows: str) -> str:
     errors, n = certificate.errors, certificate.n
     found = f"{errors:,.0f} error{'s' * (errors != 1)}"
     found = f"a mean of {errors / n:.4f}" if certificate.error_scale else found
+    if (main := certificate.claims[0]).quantity in IN_BITS:
+        found = f"a mean of {figure(certificate, main, errors / n)}"
     return f"This is the {certificate.bound} certificate, from {found} on {n:,} {rows}."
 
 
@@ -85,7 +102,7 @@ def wording(certificate: Certificate, claim: Claim) -> str:
     measure = "error rate"
     if certificate.error_scale:
         measure = f"mean of min(1, (error / {certificate.error_scale:.10g})^2)"
-    subject = {"error": measure, "loss": measure}.get(claim.quantity, claim.quantity)
+    subject = ({"error": measure, "loss": measure} | SUBJECTS).get(claim.quantity, claim.quantity)
     return f"the model's {subject}{_among(claim)} is {limit(certificate, claim)}"
 
 
@@ -99,6 +116,8 @@ def figure(
 ) -> str:
     """A loss has four decimals, a rate is in percent, and a difference of rates in points."""
     rounded = Decimal(value).quantize(Decimal("0.0001"), rounding) + 0
+    if claim.quantity in IN_BITS:
+        return f"{Decimal(value).quantize(Decimal('0.001'), rounding) + 0} bits a token"
     if certificate.error_scale:
         return f"{rounded:.4f}"
     return f"{100 * rounded:.2f}{' points' if claim.quantity == 'improvement' else '%'}"
@@ -109,7 +128,7 @@ def further_claims(certificate: Certificate) -> list[str]:
     rows = [("", "guaranteed", "measured", "rows")]
     for claim in certificate.claims[1:]:
         measured = "" if claim.measured is None else figure(certificate, claim, claim.measured)
-        subject = claim.quantity + _among(claim)
+        subject = SUBJECTS.get(claim.quantity, claim.quantity) + _among(claim)
         rows.append((subject, limit(certificate, claim), measured, f"{claim.n:,}"))
     first, *others = (max(map(len, cells)) for cells in zip(*rows, strict=True))
     lines = ["   ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]

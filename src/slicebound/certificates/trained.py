@@ -36,6 +36,8 @@ class Trained(Kind[TrainedCertificate]):
 
     def recomputed(self, certificate: TrainedCertificate) -> str:
         cost = "what the weights cost, " * bool(certificate.nats)
+        if certificate.base_files:
+            return f"the base model's hashes, the adapter, each row's score, {cost}and every limit"
         return f"the split, the encoding, the scaling, the errors, {cost}and every limit"
 
     def trusted(self, certificate: TrainedCertificate) -> Iterator[str]:
@@ -53,6 +55,11 @@ class Trained(Kind[TrainedCertificate]):
 
     def subject(self, certificate: TrainedCertificate) -> str:
         data = certificate.config.data
+        if tuned := certificate.config.pretrained:
+            return (
+                f"It is about {tuned.model} with the adapter in this folder, which was tuned on "
+                f"{certificate.training_rows:,} rows of {quoted(data.traits.path)}."
+            )
         return (
             f"It is about the model in this folder, which was trained on "
             f"{certificate.training_rows:,} rows of {quoted(data.traits.path or data.name)}."
@@ -76,6 +83,8 @@ class Trained(Kind[TrainedCertificate]):
                 "This certificate is about its own table or generator, and not about new rows. "
                 "Only one from `slicebound certify` or `sampling: all` can be moved."
             )
+        if certificate.config.data.is_language:
+            raise InputError("A transfer compares classes, and a language model predicts none.")
         if certificate.layout is None:
             raise InputError(
                 "A transfer reads a table, and this model takes arrays or pictures. Certify its "

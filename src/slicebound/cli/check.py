@@ -17,6 +17,7 @@ NOT_REDRAWN = (
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_certificate(parser)
+    flags.add_base_model(parser)
     parser.add_argument("--data", type=Path, metavar="FILE", help="the data that it was made from")
     parser.add_argument("--test", type=Path, metavar="FILE", help="its test data, if it had any")
     parser.add_argument("--unlabeled", type=Path, metavar="FILE", help="the rows of a transfer")
@@ -36,6 +37,7 @@ def main(options: Namespace) -> int:
             options.test,
             unlabeled=options.unlabeled,
             run_code=options.run_code,
+            model=options.model,
         )
     except InputError as error:
         raise SliceboundError(f"The certificate is NOT confirmed. {error}") from error
@@ -48,6 +50,11 @@ def main(options: Namespace) -> int:
             0, NOT_REDRAWN.format("; ".join(checked.not_redrawn), difference(certificate))
         )
     print(statement.claimed(certificate, checked.flags, checked.notes, verdict))
+    if second := checked.on_test:
+        opening = "So is that from the test file, and the two hold together."
+        said = statement.claimed(second.certificate, second.flags, second.notes, opening, False)
+        print(f"\n{said}")
+        trusted += [one for one in statement.trusted(second.certificate) if one not in trusted]
     for warning in checked.warnings:
         print("\n" + textwrap.fill(f"Warning: {in_flags(warning)}", 100, break_on_hyphens=False))
     print(f"\nRecomputed: {kind_named(certificate.bound).recomputed(certificate)}.")

@@ -13,7 +13,7 @@ from slicebound.execution.follow.channel import plain_errors
 # Each is a module with `SUMMARY`, `add_arguments` and `main`. They are imported late, so that `run`
 # does not wait for them, and each imports numerical libraries only in `main`, so --help is quick.
 COMMANDS = (
-    *("plan", "status", "certify", "predict", "check", "transfer", "rows"),
+    *("plan", "status", "certify", "tune", "predict", "check", "transfer", "rows"),
     *("archive", "redraw", "init", "verify", "prune"),
 )
 

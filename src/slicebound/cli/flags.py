@@ -21,8 +21,8 @@ def add_delta(
     parser.add_argument("--delta", type=float, default=default, help=f"{meaning} ({default})")
 
 
-def add_options(parser: ArgumentParser) -> None:
-    meaning = "how many models' predictions you might have tried on these rows (1)"
+def add_options(parser: ArgumentParser, tried: str = "models' predictions") -> None:
+    meaning = f"how many {tried} you might have tried on these rows (1)"
     parser.add_argument("--options", type=int, metavar="G", help=meaning)
 
 
@@ -32,6 +32,8 @@ def check_terms(options: Namespace) -> None:
         raise InputError("--delta must lie between 0 and 1, such as 0.05 for 95% confidence.")
     if options.options is not None and not 1 <= options.options <= 2**70:
         raise InputError("--options must be from 1 to 2^70.")
+    if not 0 <= getattr(options, "seed", 0) < 2**63:
+        raise InputError("--seed must be 0 or more, and below 2^63.")
 
 
 def add_out(parser: ArgumentParser) -> None:
@@ -42,6 +44,19 @@ def add_out(parser: ArgumentParser) -> None:
 def add_certificate(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="the certificate's folder")
     parser.add_argument("--run-code", action="store_true", help="run the folder's own code")
+
+
+def add_base_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="NAME", help="a tuned model's base, if that has moved")
+
+
+def add_rows(parser: ArgumentParser) -> None:
+    """How the rows of a table to learn from are read."""
+    add = parser.add_argument
+    add("--group", metavar="COLUMN", help="rows that share this value are dependent")
+    add("--missing", choices=["refuse", "drop", "mark"], help="what a missing value does")
+    add("--header", choices=["yes", "no"], help="with no, the columns are 0, 1, 2, ...")
+    add_table_layout(parser)
 
 
 def add_run_options(parser: ArgumentParser) -> None:

@@ -29,6 +29,9 @@ FLAGS = {
     "test_path": "--test",
     "path": "DATA",
     "by": "--by",
+    "prompt": "--prompt",
+    "words": "--word",
+    "max_length": "--max-length",
 }
 # So few groups are more likely subgroups, such as the sexes, than units such as patients.
 FEW_GROUPS = 50
@@ -43,6 +46,8 @@ def in_flags(message: str) -> str:
     problems = re.split(r"(?:^|\n  )experiments\.\w+\.", listed) if listed != message else [message]
     named = (re.sub("^features: ", "--encoder: ", one.removeprefix("data: ")) for one in problems)
     text = "\n".join(dict.fromkeys(filter(None, named)))
+    text = re.sub(r"(?m)^model\.max_length:", "--max-length", re.sub("(?m)^d: ", "--d ", text))
+    text = re.sub(r"(?m)^model(\.\w+)?: (.)", lambda found: found[2].upper(), text)
     text = text.replace("certificate.by:", "--by").replace("certificate.per_class:", "--per-class")
     return re.sub(r"`([a-z_]+)(?:: ([^`\n]+))?`", _as_flag, text)
 

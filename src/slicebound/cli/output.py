@@ -1,4 +1,4 @@
-"""The folder that `certify` and `transfer` write, and the sentences that end them."""
+"""The folder that `certify`, `tune` and `transfer` write, and the sentences that end them."""
 
 import shlex
 from collections.abc import Sequence
@@ -46,8 +46,12 @@ def closing(
     kept: Path | None,
     where: str,
     commands: Sequence[Sequence[object]],
+    on_test: Sequence[tuple[Certificate, Sequence[str]]] = (),
 ) -> str:
-    """`remarks` follow the main claim, `where` tells of the folder, and `commands` come next."""
+    """`remarks` follow the main claim, `where` tells of the folder, and `commands` come next.
+
+    `on_test` may hold the same model's certificate from a test file, with its remarks.
+    """
     if certificate.delta > 0.5:
         warnings = [
             *warnings,
@@ -55,7 +59,13 @@ def closing(
         ]
     paragraphs = [wrapped(f"Warning: {in_flags(one)}") for one in warnings]
     paragraphs.append(statement.claimed(certificate, certificate.flags, remarks))
-    paragraphs.append(wrapped(" ".join(statement.trusted(certificate))))
+    paragraphs.append(wrapped(" ".join(trusted := [*statement.trusted(certificate)])))
+    for second, own in on_test:
+        opening = "The test file gives a second certificate, and the two hold together."
+        paragraphs.append(statement.claimed(second, second.flags, own, opening, explains=False))
+        paragraphs.append(
+            wrapped(" ".join(at for at in statement.trusted(second) if at not in trusted))
+        )
     if kept:
         earlier = f"The earlier certificate is in {kept}. Picking between them is a try."
         paragraphs.append(wrapped(earlier))

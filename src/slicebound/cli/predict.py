@@ -18,6 +18,7 @@ SUMMARY = "print a certified model's predictions as CSV"
 
 def add_arguments(parser: ArgumentParser) -> None:
     flags.add_certificate(parser)
+    flags.add_base_model(parser)
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a table, an .npz file, or pictures")
     flags.add_table_layout(parser)
@@ -37,7 +38,7 @@ def main(options: Namespace) -> int:
 
     # Standard output holds the CSV alone, whatever a model's own code prints.
     with redirect_stdout(sys.stderr):
-        model = load_model(options.folder, run_code=options.run_code)
+        model = load_model(options.folder, run_code=options.run_code, model=options.model)
         with errors_in_flags():
             layout = options.sheet, options.separator, options.decimal
             inputs = read_inputs(model.certificate, options.file, *layout)
@@ -49,7 +50,8 @@ def main(options: Namespace) -> int:
         else:
             predictions, by_class = model.predict(inputs), []
     columns: dict[str, Iterable[Any]] = {"file": [*map(str, inputs.files)]} if inputs.files else {}
-    columns["prediction"] = predictions
+    is_language = model.certificate.config.data.is_language
+    columns["bits_per_token" if is_language else "prediction"] = predictions
     for name, values in zip(model.class_names, by_class, strict=False):
         columns[f"score_{name}"] = (None if math.isnan(one) else f"{one:.7g}" for one in values)
     guarded = {

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from slicebound import registry
-from slicebound.config.data import Finite
+from slicebound.config.data import Finite, Table
 from slicebound.config.estimators import Variational
 from slicebound.config.features import CustomFeatures, Transformers
 from slicebound.config.learner import Train
@@ -24,6 +24,8 @@ def problems(experiment: Experiment, offered: int) -> Problems:
     for check in (
         _features,
         _model,
+        _tuning,
+        _language,
         _regression,
         _sampling,
         _estimators,
@@ -78,6 +80,50 @@ def _model(experiment: Experiment) -> Problems:
             yield "train", f"{model} is fitted exactly and takes no training settings; remove them"
         if experiment.projection.offset:
             yield "projection.offset", f"{model} has no initialization to offset by; remove it"
+
+
+def _tuning(experiment: Experiment) -> Problems:
+    data, train = experiment.data, experiment.train
+    if train.steps and (train.posterior or train.penalty or not experiment.pretrained):
+        yield "train.steps", "is for a pretrained model without a posterior or penalty; use epochs"
+    grid = train.quantizer
+    if grid and grid.nonzero and not (experiment.pretrained and grid.levels % 2):
+        yield "train.quantizer.nonzero", "needs a pretrained model, and an odd number of levels"
+    if not experiment.pretrained:
+        return
+    if not data.traits.text:
+        yield "data.text", "is missing; a pretrained model reads a table's column of text"
+    if experiment.features:
+        yield "features", "are not for a pretrained model, which reads the text itself; remove them"
+    if data.is_regression:
+        yield "data.task", "a pretrained model predicts a class or a text, and no number"
+
+
+def _language(experiment: Experiment) -> Problems:
+    data, train, model = experiment.data, experiment.train, experiment.pretrained
+    if not isinstance(data, Table):
+        return
+    if not data.is_language:
+        if data.target is None:
+            yield "data.target", "is missing; add it"
+        return
+    if model is None:
+        yield "model", "task: language needs {name: pretrained, model: ...}, with a causal model"
+    if not experiment.sampling.trains_once:
+        yield "data.sampling", "must be all under task: language; remove it"
+    asked = experiment.certificate
+    for key, is_set in {
+        "data.target": data.target,
+        "data.label_noise": data.label_noise,
+        "data.missing": data.missing == "drop",
+        "model.prompt": model and model.prompt,
+        "train.posterior": train.posterior,
+        "train.penalty": train.penalty,
+        "certificate.per_class": asked and asked.per_class,
+        "certificate.by": asked and asked.by,
+    }.items():
+        if is_set:
+            yield key, "does not go with task: language, which models every text; remove it"
 
 
 def _regression(experiment: Experiment) -> Problems:
@@ -165,7 +211,8 @@ def _surrogate(experiment: Experiment) -> Problems:
 
 def _quantization(experiment: Experiment) -> Problems:
     grids = experiment.grids
-    if grids and registry.load("loss", experiment.data.loss.name).build.largest != 1:
+    is_bounded = registry.load("loss", experiment.data.loss.name).build.largest == 1
+    if grids and not (is_bounded or experiment.data.is_language):
         yield "quantize", "its bounds need a bounded loss, and this one has no bound; remove it"
     if len({levels for levels, _ in grids}) < len(grids):
         yield "quantize.range", "must equal train.quantizer.range where their levels are equal"

@@ -1,6 +1,6 @@
 """The `data` section of an experiment."""
 
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -89,6 +89,11 @@ class DataSection(Section):
     @property
     def is_regression(self) -> bool:
         """Whether a network is to predict a number, and not a class."""
+        return False
+
+    @property
+    def is_language(self) -> bool:
+        """Whether its texts are modeled, so that it has no target."""
         return False
 
 
@@ -282,8 +287,12 @@ class Table(Task, WithTestPath):
     name: Literal["table"]
     path: Text
     """The file."""
-    target: Text
-    """The column to predict."""
+    task: Literal["classification", "regression", "language"] = "classification"  # type: ignore[assignment]
+    """Whether the target is a class or a number. A regression is judged by the `clipped_squared`
+    loss, min(1, ((prediction − y)/`error_scale`)²). With `language` there is no target: a
+    `pretrained` model learns to predict the column `text`, under `sampling: all`."""
+    target: Text | None = None
+    """The column to predict. Required, except under `task: language`."""
     drop: Several[Text] = []
     """Columns to leave out."""
     categorical: Several[Text] = []
@@ -310,6 +319,22 @@ class Table(Task, WithTestPath):
     random row of each group is used, and the column is no feature."""
     text: Text | None = None
     """A column of free text. It is stored beside the features, and is not one of them."""
+
+    @property
+    def is_language(self) -> bool:
+        return self.task == "language"
+
+    @property
+    def loss(self) -> Selection:
+        return Selection("bits_per_token") if self.is_language else super().loss
+
+    @model_validator(mode="before")
+    @classmethod
+    def _language_defaults(cls, given: Any) -> Any:
+        """An empty text is a text, which ends at once."""
+        if isinstance(given, dict) and given.get("task") == "language":
+            return {"sampling": "all", "missing": "mark"} | given
+        return given
 
 
 class ArrayFile(Task, Finite):

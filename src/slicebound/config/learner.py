@@ -1,5 +1,6 @@
 """The `model`, `projection`, `train`, `quantize` and `certificate` sections of an experiment."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -29,10 +30,13 @@ from slicebound.config.fields import (
     Text,
     named,
 )
+from slicebound.data.validation import listed, quoted
+from slicebound.errors import InputError
 from slicebound.records import Selection
 
 MOST_CONVNET_WEIGHTS = 500_000_000
 POSTERIOR_TRAINING = {"epochs": 400, "batch_size": 1024, "learning_rate": 0.6, "schedule": "cosine"}
+TUNING = {"epochs": 1, "batch_size": 16, "learning_rate": 0.3, "schedule": "cosine"}
 
 
 class ModelSection(Section):
@@ -182,8 +186,59 @@ class CustomModel(ModelSection):
     """Data files that the function reads, so that editing them recomputes."""
 
 
+class Pretrained(ModelSection):
+    """A pretrained transformer, tuned on the column `data.text` in a slice of its biases. It needs
+    the `transformers` extra. See [Fine-tuning](tuning.md)."""
+
+    name: Literal["pretrained"]
+    model: Text
+    """A name on the Hugging Face hub, or a folder. The weights must be in safetensors."""
+    revision: Text | None = None
+    """The hub's commit, tag or branch. By default the copy of `main` that you have downloaded."""
+    prompt: Text | None = None
+    """A classifier's sentence around `{text}`, such as `"{text} It was {mask}."` for a masked model
+    or `"{text} It was"` for a causal one. Without it, a new head is trained."""
+    words: dict[Text, Text] = {}
+    """The word that completes the prompt for each class, such as `{negative: terrible, positive:
+    great}`. Each must be a single token."""
+    max_length: Annotated[Count, Field(ge=2, le=32768)] | None = None
+    """The most tokens in a row, with the prompt. A longer text is cut. By default 256, or the
+    model's own limit if that is less."""
+
+    def learner(self, train: "Train", penalty: float | None) -> Selection:
+        chosen = train.learner(penalty)
+        if train.posterior or train.penalty:
+            return chosen
+        return Selection("tuning", chosen.options | {"steps": train.steps})
+
+    def tokens(self, folder: object, language: bool) -> Selection:
+        """The encoder that it needs. `folder` stands for the base model's files."""
+        options = self.model_dump(include={"prompt", "max_length"})
+        return Selection("tokens", options | {"model": folder, "language": language})
+
+    def network(self, folder: object, class_names: Sequence[str]) -> Selection:
+        """Raises InputError unless a prompt has one word for each class."""
+        if self.words and (odd := self.words.keys() ^ {*class_names}):
+            problem = "has no word" if min(odd) in class_names else "is no class"
+            classes = listed(class_names)
+            raise InputError(f"{quoted(min(odd))} {problem}. Give `words` for each of {classes}.")
+        words = [self.words[name] for name in class_names if self.words]
+        return Selection(self.name, self.tokens(folder, not class_names).options | {"words": words})
+
+    @model_validator(mode="after")
+    def _prompt_has_its_slots(self) -> Self:
+        if self.prompt and (self.prompt.count("{text}") != 1 or self.prompt.count("{mask}") > 1):
+            raise ValueError(
+                "the prompt must hold {text} once, where each row's text goes, and for a masked "
+                "model {mask} once, where the class's word goes"
+            )
+        if bool(self.prompt) != bool(self.words):
+            raise ValueError("a `prompt` needs `words`, one for each class; give both, or neither")
+        return self
+
+
 Model = Annotated[
-    Mlp | ZeroShot | Convnet | CustomModel | Logistic | ClosedForm,
+    Mlp | ZeroShot | Convnet | CustomModel | Pretrained | Logistic | ClosedForm,
     Field(discriminator="name"),
     BeforeValidator(named),
 ]
@@ -194,7 +249,8 @@ class Projection(Section):
 
     kind: Literal["haar", "kronecker"] = "haar"
     """`haar` draws a dense matrix Θ, uniformly among all. `kronecker` keeps Θ as a product of small
-    matrices, which takes far less memory when the model is large."""
+    matrices, which takes far less memory when the model is large. It is the default for a
+    `pretrained` one."""
     offset: bool = False
     """Train w0 + Θw′ from w′ = 0, with one standard initialization w0 for each Θ. Networks only.
     Under a `full` or `diagonal` posterior it is true by default."""
@@ -221,7 +277,11 @@ class Quantizer(Section):
     reaches the grid, and holds it from then on. The bounds pay 4.85 nats for that."""
     epochs: Count | None = None
     """How many of the last epochs go through the grid. By default a third of them. Under
-    `range: auto` it is at most two thirds of the training, so that there is a w′ to fit."""
+    `range: auto` it is at most two thirds of the training, so that there is a w′ to fit. A
+    `pretrained` model is rounded a few coordinates at a time, in at most the last third."""
+    nonzero: Count | None = None
+    """For a `pretrained` model: set all but so many of the d coordinates to 0 while training, the
+    smallest first. That shortens the code. `levels` must then be odd, so that 0 is one of them."""
 
 
 class Posterior(Section):
@@ -245,10 +305,13 @@ class Posterior(Section):
 
 
 class Train(Section):
-    """How a network is trained: on the cross-entropy, or in a regression on the squared error."""
+    """How a network is trained: on the cross-entropy, or in a regression on the squared error. A
+    `pretrained` model's defaults are 1 epoch, batches of 16, a rate of 0.3 and `cosine`."""
 
     epochs: Count = 200
     """Passes over the sample. Under a posterior, 400 by default."""
+    steps: Count | None = None
+    """For a `pretrained` model, the number of steps to take, however many passes that makes."""
     batch_size: Count = 64
     """Points in each step. Every run shuffles afresh in every epoch. Under a posterior, 1024 by
     default."""
@@ -279,7 +342,7 @@ class Train(Section):
         if self.posterior:
             used = self.model_dump(include={"posterior", *POSTERIOR_TRAINING})
             return Selection(self.posterior.learner, used)
-        unused = {"threads", "posterior"}
+        unused = {"threads", "posterior", "steps"}
         unused |= {"momentum"} if self.optimizer != "sgd" else set()
         unused |= {"residual_learning_rate"} if penalty is None else set()
         return Selection("network", self.model_dump(exclude=unused) | {"penalty": penalty})

@@ -23,9 +23,11 @@ from slicebound.config.fields import (
 )
 from slicebound.config.figures import Figure, SharedFigure, Style
 from slicebound.config.learner import (
+    TUNING,
     Certificate,
     Mlp,
     Model,
+    Pretrained,
     Projection,
     Quantize,
     Surrogate,
@@ -84,6 +86,17 @@ class Experiment(Section):
     def _defaults_from_features(cls, given: Any) -> Any:
         return with_data_defaults(given)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_for_tuning(cls, given: Any) -> Any:
+        model = given.get("model") if isinstance(given, dict) else None
+        if not (isinstance(model, dict) and model.get("name") == "pretrained"):
+            return given
+        for key, defaults in (("train", TUNING), ("projection", {"kind": "kronecker"})):
+            if isinstance(own := given.get(key, {}), dict) and own.get("posterior") is None:
+                given = given | {key: defaults | own}
+        return given
+
     @model_validator(mode="after")
     def _defaults_from_data(self) -> Self:
         defaults: dict[str, Any] = {"model": self.data.usual_model}
@@ -104,6 +117,11 @@ class Experiment(Section):
             unscaled = (data.center, data.scale) == (0, 1)
             data.standardize = data.is_usually_standardized and unscaled and self.may_fit_scaling
         return self
+
+    @property
+    def pretrained(self) -> Pretrained | None:
+        """The model, if it is one that reads the rows' text, and no other column."""
+        return self.model if isinstance(self.model, Pretrained) else None
 
     @property
     def may_fit_scaling(self) -> bool:
@@ -144,6 +162,7 @@ class Experiment(Section):
     def surrogate_models(self) -> list[str]:
         """Those of `surrogate.models` that suit the model and the inputs."""
         are_numbers = not self.data.traits.tokens or self.features is not None
+        are_numbers &= not self.pretrained
         suits = {"same": self.model.is_network, "linear": are_numbers}
         asked = self.surrogate.models if self.surrogate else []
         return [name for name, suited in suits.items() if suited and name in asked]

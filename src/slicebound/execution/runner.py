@@ -22,25 +22,25 @@ from slicebound.execution.follow.pace import on_its_threads
 from slicebound.execution.jobs import Job
 from slicebound.execution.recipes import read_spec
 from slicebound.kernels import availability
-from slicebound.records import Arrays, Progress, Settings
+from slicebound.records import Arrays, Checkpoint, Progress, Settings
 from slicebound.registry import STAGES
 from slicebound.stages.context import Context
-from slicebound.store import artifact
+from slicebound.store import artifact, checkpoint
 from slicebound.usercode import functions, libraries
 
-LIBRARIES = ("numpy", "scipy", "h5py", "torch", "llvmlite", "transformers")
+LIBRARIES = ("numpy", "scipy", "h5py", "torch", "llvmlite", "transformers", "peft")
 
 
 def compute(job: Job, store: Path, progress: Progress = lambda share: None) -> None:
     """Compute and store one artifact, whose inputs must be in the store already."""
     # Checked on both sides of the work, since imports and reads happen throughout it.
     job.check_unchanged()
-    with devices.held(job.device) as (device, warnings):
-        _compute_on(device, warnings, job, store, progress)
+    with devices.held(job.device) as (device, warnings), checkpoint.kept(store, job.name) as kept:
+        _compute_on(device, warnings, job, store, progress, kept)
 
 
 def _compute_on(
-    device: str, warnings: list[str], job: Job, store: Path, progress: Progress
+    device: str, warnings: list[str], job: Job, store: Path, progress: Progress, kept: Checkpoint
 ) -> None:
     started = time.monotonic()
     stage = import_module(job.modules[0])
@@ -63,7 +63,7 @@ def _compute_on(
         with threadpool_limits(job.threads), functions.workspace() as workspace, _noting(warnings):
             spec = read_spec(stage.Spec, job.recipe["settings"], job.user_files)
             with availability.allowed(job.kernels):
-                arrays = stage.run(spec, Context(read, device, progress))
+                arrays = stage.run(spec, Context(read, device, progress, kept))
     finally:
         job.check_unchanged()
     imported: set[str] = set()

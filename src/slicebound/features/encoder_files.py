@@ -27,7 +27,7 @@ PLAIN_SETTINGS = {"max_seq_length", "do_lower_case", "query_length", "document_l
 PLAIN_SETTINGS |= {"transformer_task", "modality_config", "module_output_name", "unpad_inputs"}
 PLAIN_SETTINGS |= {"processing_kwargs"}
 MISSING_EXTRA = (
-    "Pretrained encoders need transformers and sentence-transformers. Install them with "
+    "Pretrained models need transformers, sentence-transformers and peft. Install them with "
     '`pip install "slicebound[transformers]"`, or in a checkout with '
     '`pip install -e ".[transformers]"`.'
 )
@@ -48,7 +48,23 @@ def locate(model: str, revision: str | None = None) -> Path:
         folder = _from_hub(model, revision)
     if lack := _lack(folder):
         raise InputError(f"{model} has no {lack}")
+    check_memory(sum(file.stat().st_size for file in matching(folder, WEIGHTS, SHARDS)))
     return folder
+
+
+def check_memory(weight_bytes: int) -> None:
+    """Before the weights are read, since the system would stop the process without a word."""
+    import psutil
+
+    limit = psutil.virtual_memory().total
+    # A container or a cluster's job may be held to less.
+    with suppress(OSError, ValueError):
+        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if weight_bytes > limit:
+        raise InputError(
+            f"The model is too large for the memory: its weights take {weight_bytes / 1e9:,.1f} "
+            f"GB, and this machine has {limit / 1e9:,.1f} GB, so choose a smaller model."
+        )
 
 
 def files(folder: Path) -> list[Path]:

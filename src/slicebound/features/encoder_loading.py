@@ -30,12 +30,18 @@ PLAIN_WEIGHTS = {
 }
 
 
-def network(folder: Path) -> Any:
-    """A pooler that has no weights is taken out."""
-    with _own_files(folder) as files:
+def settings(folder: Path) -> Any:
+    with own_files(folder) as files:
         config = transformers.AutoConfig.from_pretrained(files, **OWN_FILES_ONLY)
         if getattr(config, "quantization_config", None):
             raise InputError("it is quantized, which takes further code. Use its plain weights.")
+    return config
+
+
+def network(folder: Path) -> Any:
+    """A pooler that has no weights is taken out."""
+    settings(folder)
+    with own_files(folder) as files:
         model, report = transformers.AutoModel.from_pretrained(
             files, output_loading_info=True, **PLAIN_WEIGHTS, **OWN_FILES_ONLY
         )
@@ -53,7 +59,7 @@ def tokenizer(folder: Path) -> Any:
         raise InputError(
             f"The data has text, and the encoder in {folder} has no tokenizer. Use a text encoder."
         )
-    with _own_files(folder) as files:
+    with own_files(folder) as files:
         return transformers.AutoTokenizer.from_pretrained(files, **OWN_FILES_ONLY)
 
 
@@ -63,7 +69,7 @@ def image_processor(folder: Path) -> Any:
             f"The encoder in {folder} has no image processor, and the data has no text. "
             "Name the column of text in data.text, or use an image encoder."
         )
-    with _own_files(folder) as files:
+    with own_files(folder) as files:
         # The other backend needs torchvision, and resizes a little differently.
         return AutoImageProcessor.from_pretrained(files, backend="pil", **OWN_FILES_ONLY)
 
@@ -75,7 +81,7 @@ def sentence_model(folder: Path, device: str) -> Any:
         raise InputError(encoder_files.MISSING_EXTRA) from None
     # That library would leave missing weights random, and say so only in its log.
     network(folder)
-    with _own_files(folder) as files:
+    with own_files(folder) as files:
         encoder_files.check_layers(folder)
         return SentenceTransformer(
             files, device=device, model_kwargs=dict(PLAIN_WEIGHTS), **OWN_FILES_ONLY
@@ -83,7 +89,7 @@ def sentence_model(folder: Path, device: str) -> Any:
 
 
 @contextmanager
-def _own_files(folder: Path) -> Iterator[str]:
+def own_files(folder: Path) -> Iterator[str]:
     """A folder of links to the hashed files, so that the library can read no others."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import Protocol, runtime_checkable
 
 from slicebound.data.sameness import LOST_IN_READING, PAY_FOR_TRIES, digest, merged, numbered
 from slicebound.features.encoder import Encoder, Rows
@@ -22,8 +23,16 @@ class Tokens:
     has_unknown: bool
 
 
+@runtime_checkable
+class Remarking(Protocol):
+    def remarks(self, texts: Sequence[str]) -> str:
+        """The encoder's own warning about what it loses of these texts, or ""."""
+
+
 def of_texts(encoder: Encoder, texts: Sequence[str], features: Array) -> str:
     """A warning, or "". The features of equal tokens may differ by rounding, so tokens decide."""
+    if isinstance(encoder, Remarking):
+        return encoder.remarks(texts)
     before = numbered(texts)
     tokens: list[Tokens] = getattr(encoder, "tokens", lambda texts: [])(texts)
     keys = [one.digest for one in tokens] or map(digest, features)

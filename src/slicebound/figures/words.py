@@ -145,7 +145,11 @@ def quantity(name: str, loss: str) -> str:
     """What a `gap` or a `risk` is called under a loss."""
     if counts_errors(loss):
         return "generalization gap" if name == "gap" else "error rate"
-    return f"{name} in {loss_title(loss)}"
+    return (
+        loss_title(loss)
+        if (name, loss) == ("risk", "bits_per_token")
+        else f"{name} in {loss_title(loss)}"
+    )
 
 
 def _short(key: str) -> str:

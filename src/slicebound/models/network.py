@@ -49,7 +49,7 @@ class Network(Classifier):
     """
 
     linear = False
-    dtype = np.float32
+    dtype: type = np.float32
     tokens = False
     one_at_a_time = False
     may_fall_back = False

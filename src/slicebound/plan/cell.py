@@ -158,7 +158,9 @@ class CellPlanner:
 
     def _evaluate(self, block: Span, runs: Span, ensemble: str) -> str:
         grids = self.experiment.grids
-        cost = costs.evaluation(self.shape, runs[1] - runs[0], len(grids))
+        # A pretrained model that ended on a grid was scored there already.
+        scored = bool(self.shape.model.frozen and self.experiment.train.quantizer)
+        cost = costs.evaluation(self.shape, runs[1] - runs[0], len(grids) - scored)
         needs = cost.needs(block[1] - block[0])
         on_gpu = self.shape.learner.wants_gpu and needs["seconds"] > gpu_costs.WORTH_A_GPU_SECONDS
         return self.add(

@@ -25,6 +25,9 @@ BASE_MB = 300
 # The share of its limit that work is expected to take, and that of a network without a kernel.
 USUAL_SHARE, SHARE_WITHOUT_KERNEL = 0.5, 1.4
 COMPILING_SECONDS = 0.7
+# For a pretrained model: that share, the time to load it, and the memory of its libraries and of
+# one batch. Its weights may be held twice while they are converted.
+TUNING_SHARE, LOADING_SECONDS, TUNING_MB, FROZEN_BYTES = 0.65, 6, 1800, 6
 
 
 @dataclass(frozen=True)
@@ -75,12 +78,13 @@ class Shape:
     @property
     def point_seconds(self) -> float:
         """One forward pass at one point. A convolution uses each weight many times."""
-        model = self.model
-        return 2 * max(model.size, model.products, 20 * model.activations) / FLOPS + 2e-8
+        return point_seconds(self.model)
 
     @property
     def share(self) -> float:
         """Of the limit on the model's work, what to expect on the path that it takes."""
+        if self.model.frozen:
+            return TUNING_SHARE
         has_kernel = self.model.fits_kernel and self.kernels
         return SHARE_WITHOUT_KERNEL if self.learner.wants_gpu and not has_kernel else USUAL_SHARE
 
@@ -88,10 +92,19 @@ class Shape:
     def loaded_mb(self) -> float:
         """Torch, the table, and chunks of weights and losses."""
         table = 20 * (self.data.rows or 0) * self.data.features / MB
-        return TORCH_MB * self.learner.wants_gpu + table + 100 + 48 * self.model.size / MB
+        weights = 48 * self.model.size / MB + frozen_mb(self.model)
+        return TORCH_MB * self.learner.wants_gpu + table + 100 + weights
 
     def samples_mb(self, runs: int) -> float:
         return 8 * runs * self.n * (2 + (0 if self.data.rows else self.data.features)) / MB
+
+
+def point_seconds(model: ModelFacts) -> float:
+    return 2 * max(model.size, model.products, 20 * model.activations) / FLOPS + 2e-8
+
+
+def frozen_mb(model: ModelFacts) -> float:
+    return TUNING_MB + FROZEN_BYTES * model.frozen / MB if model.frozen else 0
 
 
 def theta_entries(kind: str, size: int, d: int) -> float:
@@ -121,6 +134,13 @@ def features(found: FeatureFacts) -> Cost:
     return Cost(20 + timed, megabytes, 500 + found.memory_mb, timed, setting_up=4)
 
 
+def untuned(tokens: Cost, rows: int, model: ModelFacts) -> Cost:
+    """Of making the `tokens`, and scoring a pretrained model on all rows."""
+    seconds = rows * point_seconds(model)
+    expected, memory = tokens.expected + TUNING_SHARE * seconds, frozen_mb(model)
+    return Cost(tokens.seconds + seconds, tokens.stored_mb, memory, expected, LOADING_SECONDS)
+
+
 def effort_of(shape: Shape) -> Effort:
     size, entries = shape.model.size, theta_entries(shape.kind, shape.model.size, shape.d)
     products = size * math.sqrt(shape.d) if shape.kind == "kronecker" else entries
@@ -133,7 +153,9 @@ def training(shape: Shape, runs: int) -> Cost:
     size, entries = shape.model.size, theta_entries(shape.kind, shape.model.size, shape.d)
     effort = effort_of(shape)
     step = STEP_SECONDS + LONE_STEP_SECONDS * shape.model.one_at_a_time
-    passes = effort.passes + 2 * shape.n + (shape.data.rows or 0) + shape.listed
+    # A pretrained model is run only once on each row, and the test rows then count.
+    again = shape.data.test_rows if shape.model.frozen else 2 * shape.n + shape.listed
+    passes = effort.passes + (shape.data.rows or 0) + again
     seconds = 2e-4 + effort.steps * step + effort.operations / FLOPS + passes * shape.point_seconds
     working = (
         shape.loaded_mb + 3 * shape.samples_mb(runs) + (24 * entries + effort.working_bytes) / MB
@@ -141,11 +163,18 @@ def training(shape: Shape, runs: int) -> Cost:
     each = 8 * shape.d + 16 * shape.n + POINT_BYTES * shape.listed + effort.stored_bytes
     stored = (runs * each + 8 * entries + 4 * size) / MB
     setting_up = COMPILING_SECONDS if shape.learner.wants_gpu else 0.1
+    setting_up += LOADING_SECONDS * bool(shape.model.frozen)
     return Cost(runs * seconds, stored, working, shape.share * runs * seconds, setting_up)
 
 
 def evaluation(shape: Shape, runs: int, grids: int) -> Cost:
     trained = training(shape, runs)
+    if shape.model.frozen:
+        seconds = (
+            runs * grids * ((shape.data.rows or 0) + shape.data.test_rows) * shape.point_seconds
+        )
+        expected = TUNING_SHARE * seconds
+        return Cost(1 + seconds, trained.stored_mb, trained.working_mb, expected, LOADING_SECONDS)
     points = 2 * shape.n + (shape.data.rows or 1024)
     each = (grids + 4) * (points * shape.point_seconds + shape.model.size * 2e-7)
     # The limit allows for predictors that few evaluations have.
@@ -154,7 +183,7 @@ def evaluation(shape: Shape, runs: int, grids: int) -> Cost:
 
 def comparison(shape: Shape, surrogate: Shape, runs: int) -> Cost:
     """Of a network's predictions with its surrogate's. The caller adds their files' memory."""
-    first, second = (evaluation(one, runs, 0) for one in (shape, surrogate))
+    first, second = (evaluation(one, runs, int(one.model.frozen > 0)) for one in (shape, surrogate))
     working = max(first.working_mb, second.working_mb) + 100
     return Cost((first.seconds + second.seconds) / 2, 16 * runs / MB, working, first.expected)
 

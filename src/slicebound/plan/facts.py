@@ -30,9 +30,14 @@ class DataFacts:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     groups: int = 0
-    has_test_set: bool = False
+    test_rows: int = 0
     has_categories: bool = False
     unique_share: float = 0
+    class_names: list[str] = field(default_factory=list)
+
+    @property
+    def has_test_set(self) -> bool:
+        return self.test_rows > 0
 
     @property
     def independent_rows(self) -> int:
@@ -68,7 +73,7 @@ class ModelFacts:
     `one_at_a_time` says that the members cannot be batched. `notes` are sentences for the user.
     `products` counts the multiplications for one point, and `fits_kernel` says that a kernel can
     run the layers. `preset` counts the weights that every build starts at the same numbers, such
-    as trained ones.
+    as trained ones, and `frozen` those of a pretrained model, which all members share.
     """
 
     size: int
@@ -78,6 +83,7 @@ class ModelFacts:
     products: int = 0
     fits_kernel: bool = False
     preset: int = 0
+    frozen: int = 0
 
 
 def data_facts(section: DataSection, data: Part, prober: Prober) -> DataFacts:
@@ -88,12 +94,12 @@ def data_facts(section: DataSection, data: Part, prober: Prober) -> DataFacts:
 def model_facts(
     section: ModelSection, model: Part, data: DataFacts, rows: Part, prober: Prober
 ) -> ModelFacts:
-    """A custom model is examined on points from `rows`, the experiment's data."""
+    """A custom or pretrained model is examined on points from `rows`, the experiment's data."""
     if size := section.size(data.features, data.classes):
         return ModelFacts(size, data.features)
     if widths := section.widths(data.features, data.outputs):
         return mlp_facts(widths)
-    tried_on = rows if model.factory else None
+    tried_on = rows if model.user_files else None
     return ModelFacts(**prober.facts(model, tried_on, data.input_shape, data.outputs))
 
 

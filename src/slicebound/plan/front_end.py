@@ -2,11 +2,13 @@
 
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from slicebound.config.features import ENCODER_SIDE, Features, Transformers
+from slicebound.config.learner import Pretrained
 from slicebound.config.schema import Experiment
 from slicebound.errors import StoreError
 from slicebound.execution.jobs import USER_FILE
@@ -47,8 +49,26 @@ def encoder_part(section: Features, data: Part, cache: Path) -> Part:
     return replace(encoder.with_options(pictures=pictures), user_files=files, reads=data)
 
 
+def tuning_parts(
+    section: Pretrained, data: Part, class_names: Sequence[str], cache: Path
+) -> tuple[Part, Part]:
+    """A pretrained model's tokenizer and the model, both named by the content of its files."""
+    folder = encoder_files.locate(section.model, section.revision)
+    content = _remembered_hash(folder, cache)
+    named, files = {USER_FILE: content}, {content: ["encoder", str(folder.absolute())]}
+    tokens = Part("features", section.tokens(named, not class_names), files, reads=data)
+    model = Part("model", section.network(named, class_names), files)
+    return tokens.with_options(pictures=None), model
+
+
 def description(experiment: Experiment, facts: FeatureFacts) -> str:
     """With the condition that no program can check."""
+    if model := experiment.pretrained:
+        return (
+            f"Model: {model.model} reads up to {facts.input_shape[0]:,} tokens of each text, and "
+            "no other column. A bound says something of new data only if pretraining never saw "
+            "these rows, which slicebound cannot check."
+        )
     features = experiment.features
     assert features
     name = getattr(features, "model", None) or getattr(features, "factory", features.name)

@@ -45,7 +45,7 @@ class Inspection:
         self.division = Division(config.seed, experiment.holdout, experiment.reserve)
         with self._blaming("data"):
             if isinstance(experiment.data, Finite):
-                data = dataset_part(experiment.data)
+                data = dataset_part(experiment.data, only_text=bool(experiment.pretrained))
                 if experiment.divides_rows:
                     data = data.with_options(division=self.division)
             else:
@@ -56,14 +56,20 @@ class Inspection:
             self.data_facts = self.table_facts = facts.data_facts(experiment.data, probed, prober)
             unused_text = self._unused_text()
         with self._blaming("features"):
-            features = self._encoder(data, prober)
+            features = None
+            if section := experiment.features:
+                features = self._tried(front_end.encoder_part(section, data, cache), prober)
         with self._blaming("model"):
             model = part("model", experiment.model, OF_THE_LEARNER)
+            if tuned := experiment.pretrained:
+                classes = self.data_facts.class_names
+                tokens, model = front_end.tuning_parts(tuned, data, classes, cache)
+                features = self._tried(tokens, prober)
             if model.factory:
                 model = model.with_options(tokens=traits.tokens and not features, conventions=2)
             given = model, self.data_facts, features or data, prober
             self.model_facts = facts.model_facts(experiment.model, *given)
-            if self.model_facts.one_at_a_time:
+            if model.factory and self.model_facts.one_at_a_time:
                 model = model.with_options(one_at_a_time=True)
         with self._blaming("estimators"):
             estimators = [part("estimator", one, NOT_HASHED) for one in experiment.estimators]
@@ -166,10 +172,7 @@ class Inspection:
         counts_table = asked.holdout or asked.training_certificates or not asked.certificate
         return data.with_options(counts_table=bool(counts_table))
 
-    def _encoder(self, data: Part, prober: Prober) -> Part | None:
-        if self.experiment.features is None:
-            return None
-        encoder = front_end.encoder_part(self.experiment.features, data, prober.cache)
+    def _tried(self, encoder: Part, prober: Prober) -> Part:
         self.feature_facts = facts.FeatureFacts(**prober.facts(encoder))
         self.data_facts = replace(self.data_facts, input_shape=self.feature_facts.input_shape)
         return encoder
@@ -177,7 +180,7 @@ class Inspection:
     def _unused_text(self) -> list[str]:
         """A model takes numbers, so free text is of no use until something encodes it."""
         column = self.experiment.data.traits.text
-        if column is None or self.experiment.features:
+        if column is None or self.experiment.features or self.experiment.pretrained:
             return []
         unused = f"Nothing turns the text in the column {column!r} into numbers"
         if not self.data_facts.features:

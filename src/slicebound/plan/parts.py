@@ -68,9 +68,10 @@ def part(kind: str, section: Section, exclude: set[str], path_kind: str = "file"
     return Part(kind, Selection(settings.pop("name"), settings), user_files)
 
 
-def dataset_part(data: Finite) -> Part:
+def dataset_part(data: Finite, only_text: bool = False) -> Part:
     whole = part("dataset", data, set(), data.name if data.is_folder else "file")
     reader = data.reader_options(whole.selection.options)
+    reader |= {"only_text": True} if only_text else {}
     for key in {"drop", "categorical", "keep"} & reader.keys():
         reader[key] = sorted(reader[key])
     options = {key: whole.selection.options[key] for key in SCALING} | {"reader": reader}

@@ -110,17 +110,22 @@ class VariantPlanner:
 
     def _encoded(self, builder: Builder, dataset: str) -> str:
         """The table that the model sees: `dataset` itself, or its features."""
-        encoder, section = self.found.features, self.experiment.features
-        if encoder is None or section is None:
+        found, section = self.found, self.experiment.features or self.experiment.train
+        if (encoder := found.features) is None:
             return dataset
+        spec = extract_features.Spec.of(dataset, encoder.selection, section.threads)
+        parts, cost = [encoder], costs.features(found.feature_facts)
+        if self.experiment.pretrained:
+            spec, parts = replace(spec, model=found.model.selection), [encoder, found.model]
+            cost = costs.untuned(cost, found.feature_facts.rows, found.model_facts)
         return builder.add(
             "features",
-            extract_features.Spec.of(dataset, encoder.selection, section.threads),
+            spec,
             [dataset],
-            [encoder],
-            title=f"{self.title} {section.name}",
+            parts,
+            title=f"{self.title} {encoder.selection.name}",
             device=self.config.device,
-            **costs.features(self.found.feature_facts).needs(1),
+            **cost.needs(1),
         ).name
 
     def _subgroups(self, builder: Builder) -> str | None:

@@ -14,6 +14,7 @@ from slicebound.certificates.conditions import tries
 from slicebound.certificates.experiment import Owner, TrainedCertificate
 from slicebound.certificates.report.edition import files_with_report
 from slicebound.certificates.rule import rule_of
+from slicebound.certificates.tuned import base_hashes
 from slicebound.certificates.versions import installed
 from slicebound.claims.families import Claim
 from slicebound.claims.outcomes import confusion
@@ -23,6 +24,7 @@ from slicebound.execution import loaded_code, typed_json
 from slicebound.execution.jobs import Job
 from slicebound.execution.recipes import read_spec
 from slicebound.features import encoder_files, probes
+from slicebound.models.adapted import ADAPTER, naming_base
 from slicebound.plan.planned import Plan
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Arrays, Settings
@@ -58,7 +60,8 @@ def certificate_files(
     dataset = _read(plan, sources["dataset"]) if "dataset" in sources else {}
     code = Code(plan, [job, *(one for one in jobs if one.stage == "features")])
     settings = _portable(planned.settings, code)
-    encoder, weights = _encoder(settings, jobs)
+    base = _base(settings, job)
+    encoder, weights = (None, {}) if base else _encoder(settings, jobs)
     if problem.units:
         settings["data"] |= problem.loss.options
     facts = json.loads(dataset["facts"].tobytes()) if dataset else {}
@@ -74,7 +77,7 @@ def certificate_files(
         delta=settings["certificate"]["delta"],
         options=tries(row["bound"], settings) * len(planned.certificates),
         n=int(row["counted"]),
-        errors=float(row["errors"]) if problem.units else int(row["errors"]),
+        errors=int(row["errors"]) if planned.classes else float(row["errors"]),
         nats=float(row["nats"]),
         flags=[flag for flag in row["flag"].split(";") if flag],
         claims=claims,
@@ -97,6 +100,7 @@ def certificate_files(
         reading=READING,
         encoder=encoder,
         frozen=hashes,
+        base_files=base_hashes(base) if base else {},
         versions=_versions(plan, [job.name, *sources.values()]),
         experiment=settings,
         project=code.project,
@@ -112,6 +116,10 @@ def certificate_files(
     arrays |= _probes(run) | prefixed("encoder_", _probes(encoded))
     held_out = folder.row_list(ensemble.get("held_out_rows"), dataset.get("places"))
     listed = {folder.HELD_OUT: held_out} if held_out else {}
+    if base:
+        made = {name: one.tobytes() for name, one in under(ADAPTER, run).items()}
+        made = naming_base(made, settings["model"]["model"], settings["model"]["revision"])
+        listed |= {ADAPTER + name: content for name, content in made.items()}
     carried: folder.Files = {**code.files, **weights, **listed, **(further or {})}
     warnings = [*plan.experiments[name].doubts, *_about_features(plan, jobs)]
     return files_with_report(certificate, arrays, carried, warnings, _paths(jobs))
@@ -187,6 +195,16 @@ def _input_shape(settings: Settings, dataset: Arrays, generated: list[int]) -> t
     data = settings["data"]
     own = Images.model_validate(data).shape if data["name"] == "images" else None
     return own or (dataset["x"].shape[1:] if dataset else tuple(generated))
+
+
+def _base(settings: Settings, job: Job) -> Path | None:
+    """A pretrained model's folder. `settings` is changed to name it from anywhere, and for good."""
+    model = settings["model"]
+    for place in (Path(at) for kind, at in job.user_files.values() if kind == "encoder"):
+        is_folder = Path(model["model"]).expanduser().is_dir()
+        model |= {"model": str(_absolute(place))} if is_folder else {"revision": place.name}
+        return place
+    return None
 
 
 def _encoder(settings: Settings, jobs: list[Job]) -> tuple[str | None, dict[str, Path]]:

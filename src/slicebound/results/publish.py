@@ -92,11 +92,11 @@ def publish(plan: Plan, name: str, folder: Path) -> Summary:
         made = certificate_files(plan, name, best)
         certificate = {f"{CERTIFICATE}/{file}": content for file, content in made.items()}
         line = f"The certified model, for `slicebound predict` and `check`: {folder / CERTIFICATE}/"
-        asked = settings[best["variant"]]["certificate"]
-        where = "The claims about each class or subgroup are in its report.html, and in claims.csv."
-        summary = replace(
-            summary, closing=[line] + [where] * bool(asked["per_class"] or asked["by"])
-        )
+        own = settings[best["variant"]]
+        further = own["certificate"]["per_class"] or own["certificate"]["by"]
+        which = "claims about each class or subgroup" if further else "further claims"
+        where = [f"The {which} are in its report.html, and in claims.csv."]
+        summary = replace(summary, closing=[line] + where * bool(further or not results.bounded))
     parts = [(one.values, stored[one.tables]) for one in experiment.variants]
     tables = {
         file: stacked([(values, own[file].tobytes()) for values, own in parts if file in own])

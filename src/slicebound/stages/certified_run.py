@@ -7,10 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from slicebound.claims.outcomes import predicted_classes, wrong
-from slicebound.data.source import PARTS
+from slicebound.claims.outcomes import Outcomes, predicted_classes, wrong
+from slicebound.data.source import PARTS, Source
 from slicebound.errors import InputError
 from slicebound.features import probes
+from slicebound.models.adapted import ADAPTER, Adapted
 from slicebound.models.settling import settled
 from slicebound.records import Array, Arrays, Points
 from slicebound.stages.problem import Problem
@@ -28,8 +29,13 @@ def measured(problem: Problem, weights: Array, sample: Points) -> Arrays:
         return {}
     model, source, arrays = problem.model, problem.source(0), {}
     with suppress(InputError):
-        x = probes.like(sample[:1].x)
+        x = model.probe_inputs() if isinstance(model, Adapted) else probes.like(sample[:1].x)
         arrays = {probes.OUTPUTS: model.certified_outputs(weights, x), probes.INPUTS: x}
+    if isinstance(model, Adapted):
+        for name, content in model.adapter(weights).items():
+            arrays[ADAPTER + name] = np.frombuffer(content, np.uint8)
+        if not source.classes:
+            return arrays | _of_texts(model, weights, source, sample)
     if not problem.loss.counts_errors:
         return arrays
     others = np.zeros(len(PARTS))
@@ -44,4 +50,16 @@ def measured(problem: Problem, weights: Array, sample: Points) -> Arrays:
             arrays[f"{part}_scored"] = classes
         if (originals := source.originals(part)) is not None:
             others[PARTS.index(part)] = losses[originals].sum()
+    return arrays | {"other_losses": others}
+
+
+def _of_texts(model: Adapted, weights: Array, source: Source, sample: Points) -> Arrays:
+    """For each part, the fields of its `Texts`, and which of them are no copies."""
+    arrays: Arrays = {}
+    others = np.zeros(len(PARTS))
+    for part, points in {"train": sample, **source.unseen_parts}.items():
+        texts, originals = model.texts(weights, points.x), source.originals(part)
+        fields = vars(texts) | {"originals": originals}
+        arrays |= {f"{part}/{name}": np.asarray(one) for name, one in fields.items()}
+        others[PARTS.index(part)] = Outcomes.of_texts(texts).losses[originals].sum()
     return arrays | {"other_losses": others}

@@ -1,9 +1,9 @@
 """What a running stage is given besides its settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from slicebound.records import Arrays, Progress
+from slicebound.records import Arrays, Checkpoint, Progress
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,7 @@ class Context:
     read: Callable[[str], Arrays]
     device: str = "cpu"
     progress: Progress = lambda share: None
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
 
     def part(self, index: int, count: int) -> Progress:
         """Progress through one of `count` equal parts of the job."""

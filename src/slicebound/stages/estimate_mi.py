@@ -38,6 +38,8 @@ def run(spec: Spec, context: Context) -> Arrays:
         {name: array for name, array in context.read(file).items() if name not in UNUSED}
         for file in spec.ensembles
     ]
+    for shard in shards:
+        problem.recall(shard)
     runs = np.concatenate([shard["runs"] for shard in shards])
     numbers = np.arange(*spec.projections)
 

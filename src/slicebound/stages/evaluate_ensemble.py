@@ -40,10 +40,12 @@ def run(spec: Spec, context: Context) -> Arrays:
     problem = Problem(spec.problem, context.read)
     problem.use(context.device)
     ensemble = context.read(spec.ensemble)
+    problem.recall(ensemble)
     if spec.surrogate:
         return compare(problem, ensemble, spec.surrogate, context)
     grids = [Grid(*grid) for grid in spec.grids]
     numbers, runs = ensemble["projections"].tolist(), ensemble["runs"]
+    context = problem.follow(context, len(numbers) * len(runs) * len(grids))
     parts = []
     certified: Arrays = {}
     for place, number in enumerate(numbers):

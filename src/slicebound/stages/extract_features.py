@@ -7,6 +7,7 @@ from warnings import warn
 
 import numpy as np
 
+from slicebound import registry
 from slicebound.data import sameness
 from slicebound.data.images.decoding import stored_digest
 from slicebound.data.images.reader import Pictures
@@ -16,7 +17,7 @@ from slicebound.features import merging, probes
 from slicebound.features.encoder import Encoder, Rows, Unpinned, build, features, probed
 from slicebound.records import Array, Arrays, Progress, Selection
 from slicebound.stages.context import Context
-from slicebound.store.layout import CERTIFIED, prefixed
+from slicebound.store.layout import CERTIFIED, SCORES, prefixed
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,13 @@ class PictureFolders:
 
 @dataclass(frozen=True)
 class Spec:
-    """`dataset` names the stored table."""
+    """`dataset` names the stored table. A pretrained `model` is scored on it, as it came."""
 
     dataset: str
     encoder: Selection
     pictures: PictureFolders | None = None
     threads: int = 1
+    model: Selection | None = None
 
     @classmethod
     def of(cls, dataset: str, encoder: Selection, threads: int = 1) -> "Spec":
@@ -55,7 +57,19 @@ def run(spec: Spec, context: Context) -> Arrays:
     encoder = encoder_for(spec, table, context.device)
     # First, since an encoder may fill a cache of its own as it runs.
     certified = prefixed(CERTIFIED, _for_a_certificate(encoder, table, spec.pictures))
-    return encoded(encoder, table, spec.pictures, context.progress) | certified
+    if spec.model is None:
+        return encoded(encoder, table, spec.pictures, context.progress) | certified
+    tokens = encoded(encoder, table)
+    return tokens | certified | prefixed(SCORES, _untuned(spec.model, tokens, context))
+
+
+def _untuned(chosen: Selection, table: Arrays, context: Context) -> Arrays:
+    x = np.concatenate([table[name] for name in ("x", "test_x") if name in table])
+    model = registry.build("model", chosen, x.shape[1:], max(1, len(table["class_names"])))
+    model.move(context.device, x)
+    model.follow(context.checkpoint, context.progress, x, len(x))
+    model.certified_outputs(np.zeros(model.size), x)
+    return model.scores()
 
 
 def _for_a_certificate(encoder: Encoder, table: Arrays, pictures: PictureFolders | None) -> Arrays:

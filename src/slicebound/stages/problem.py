@@ -1,7 +1,7 @@
 """Assemble a learning problem from its parts, and reopen its stored ensembles."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from slicebound.data.label_noise import NoisyLabels
 from slicebound.data.source import Source
 from slicebound.errors import StoreError
 from slicebound.losses.loss import Loss
+from slicebound.models.adapted import Adapted
 from slicebound.models.model import Model
 from slicebound.models.regressor import Regressor, Units
 from slicebound.projections.subspace import Subspace
@@ -17,7 +18,8 @@ from slicebound.records import Array, Arrays, Points, Selection
 from slicebound.sampling.sampling import Sampling
 from slicebound.seeding import Streams
 from slicebound.stages import redrawing
-from slicebound.store.layout import FACTORS, under
+from slicebound.stages.context import Context
+from slicebound.store.layout import FACTORS, SCORES, under
 
 TRIAL_POINTS = 16
 
@@ -72,6 +74,7 @@ class Problem:
         )
         if spec.units:
             self.model = Regressor(self.model, spec.units)
+        self.recall(options.get("dataset", {}))
         self.loss: Loss = registry.build("loss", spec.loss)
         self.sampling: Sampling = registry.build("sampling", Selection(spec.sampling))
 
@@ -80,6 +83,22 @@ class Problem:
         if device == "cpu":
             return device
         return self.model.move(device, self.draw(0, np.arange(1))[0, :TRIAL_POINTS].x)
+
+    def recall(self, artifact: Arrays) -> None:
+        """Spare a costly model the passes that the artifact's job has made."""
+        if isinstance(self.model, Adapted):
+            self.model.recall(under(SCORES, artifact))
+
+    def follow(self, context: Context, members: int, passes: int = 0) -> Context:
+        """A costly model reports the progress itself, since scoring is much of its work.
+
+        Each of the `members` is scored on all rows, after so many forward `passes` of training.
+        """
+        if not isinstance(self.model, Adapted) or (table := self.law.table) is None:
+            return context
+        passes += sum(one.shape[0] for one in (table, self.law.test_table) if one)
+        self.model.follow(context.checkpoint, context.progress, table.pool_x, members * passes)
+        return replace(context, progress=lambda share: None)
 
     def streams(self, projection: int) -> Streams:
         spec = self.spec

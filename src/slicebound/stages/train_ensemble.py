@@ -7,6 +7,7 @@ import numpy as np
 
 from slicebound import registry, seeding
 from slicebound.data.source import PARTS
+from slicebound.models.adapted import Adapted
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Arrays, Points, Selection, Settings, diverged
 from slicebound.sampling.listing import listed
@@ -19,12 +20,15 @@ from slicebound.store.layout import (
     CERTIFIED,
     EXTRAS,
     FACTORS,
+    SCORES,
+    UNTUNED,
     concatenated,
     of_projection,
     prefixed,
     stacked,
 )
-from slicebound.training.learner import Learner
+from slicebound.tables.runs import by_run
+from slicebound.training.learner import Learner, Sizes
 from slicebound.training.task import Task, Trained
 
 
@@ -53,6 +57,8 @@ def run(spec: Spec, context: Context) -> Arrays:
     device = problem.use(context.device)
     learner: Learner = registry.build("learner", Selection(spec.trainer, spec.train))
     numbers, runs, model = np.arange(*spec.projections), np.arange(*spec.runs), problem.model
+    effort = learner.effort(Sizes(spec.problem.d, spec.problem.n, model.size, 0, 0, 0))
+    context = problem.follow(context, len(numbers) * len(runs), effort.passes)
     read = lru_cache(maxsize=1)(context.read)
     parts, certified = [], {}
     for place, number in enumerate(numbers.tolist()):
@@ -72,6 +78,7 @@ def run(spec: Spec, context: Context) -> Arrays:
             device,
             context.part(place, len(numbers)),
             streams,
+            context.checkpoint,
         )
         trained = learner.train(task)
         parts.append(
@@ -79,7 +86,8 @@ def run(spec: Spec, context: Context) -> Arrays:
         )
         if number == runs[0] == 0:
             certified = _certified(problem, task.subspace, trained, samples[0])
-    return stacked(parts) | {"projections": numbers, "runs": runs} | _facts(problem) | certified
+    facts = _facts(problem) | prefixed(SCORES, model.scores() if isinstance(model, Adapted) else {})
+    return stacked(parts) | {"projections": numbers, "runs": runs} | facts | certified
 
 
 def _certified(problem: Problem, subspace: Subspace, trained: Trained, sample: Points) -> Arrays:
@@ -101,6 +109,9 @@ def _scored(problem: Problem, projection: int, runs: Array, task: Task, trained:
         chunk = weights(part)
         observed = problem.sampling.observe(trial.source, problem.model, chunk, trial.samples)
         observed |= listed(trial.source, problem.model, chunk, trial.samples)
+        if isinstance(problem.model, Adapted):
+            untuned = by_run(trial.reported(np.zeros_like(chunk)))
+            observed |= prefixed(f"{UNTUNED}{problem.loss.name}/", untuned)
         scores.append(trial.reported(chunk) | observed | {"diverged": diverged(chunk)})
     arrays = concatenated(scores) | problem.describe(task.samples)
     problem.model.verify(weights, task.samples, arrays["train_loss"], problem.loss.values)

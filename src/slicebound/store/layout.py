@@ -12,8 +12,12 @@ from slicebound.records import Arrays
 
 FACTORS = "projection/"
 EXTRAS = "learner/"
+# The risks of a pretrained model as it came, on the same points as each run's.
+UNTUNED = "untuned/"
 # Only the files that hold the first run of projection 0 have these, which are facts too.
 CERTIFIED = "certified/"
+# The outputs of a costly model, which spare later jobs its passes. See `tuning.memory`.
+SCORES = "scores/"
 NUMBERS = ("projections", "runs")
 FACTS: tuple[str, ...] = (
     "constant_risk",
@@ -71,7 +75,7 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
 
 def _without_facts(file: Arrays) -> Arrays:
     names = (name for name in file if name not in NUMBERS + FACTS)
-    return {name: file[name] for name in names if not name.startswith(CERTIFIED)}
+    return {name: file[name] for name in names if not name.startswith((CERTIFIED, SCORES))}
 
 
 def _along_runs(shards: Sequence[Arrays], axis: int) -> Arrays:

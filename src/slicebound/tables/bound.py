@@ -184,7 +184,7 @@ def bound_row(cell: Cell, bound: Bound) -> Row:
     copies = cell.copies[bound.evidence.rows.part if bound.evidence else "train"]
     raised = flags_of(
         value,
-        useless if predictor.largest_loss == 1 else np.inf,
+        useless if predictor.largest_loss == 1 or bound.evidence else np.inf,
         _witnesses(cell, bound),
         diverged=bool(cell.runs["diverged"].any()),
         repeated=is_repeated(copies, recount),
@@ -249,7 +249,8 @@ def _evidence_columns(cell: Cell, bound: Bound) -> Row:
 
 def _witnesses(cell: Cell, bound: Bound) -> list[tuple[float, float]]:
     """The certified run's risk on each set of rows that could refute it, and their number."""
-    if bound.guarantee != "certified" or not cell.has(bound.predictor, "test_risk"):
+    is_judged = cell.study.bounded and cell.has(bound.predictor, "test_risk")
+    if bound.guarantee != "certified" or not is_judged:
         return []
     witnesses = [(cell.measured(bound.predictor, "test_risk")[0, 0], cell.test_size)]
     # A test set's own certificate is about its own law, of which held-out rows say nothing.

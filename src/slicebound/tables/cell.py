@@ -8,7 +8,15 @@ from slicebound.bounds.population import held_out_factor, held_out_risk, whole_t
 from slicebound.data.repeats import MOST_REPEATED, Copies
 from slicebound.data.source import PARTS
 from slicebound.records import Array, Arrays
-from slicebound.store.layout import CERTIFIED, NUMBERS, concatenated, join_files, prefixed, under
+from slicebound.store.layout import (
+    CERTIFIED,
+    NUMBERS,
+    UNTUNED,
+    concatenated,
+    join_files,
+    prefixed,
+    under,
+)
 from slicebound.tables.runs import by_run
 from slicebound.tables.study import Study, loss_named
 from slicebound.tables.unseen import Unseen
@@ -120,6 +128,7 @@ class Cell:
         candidates = [Predictor("trained", loss), Predictor("trained", "ramp")]
         candidates += [Predictor("projected", loss)]
         candidates += [Predictor("quantized", loss, levels) for levels in self.study.levels]
+        candidates += [Predictor("untuned", loss)]
         return [one for one in candidates if self.has(one, "train_risk")]
 
     @property
@@ -180,7 +189,7 @@ def load_cell(
     for name in files.ensembles:
         ensemble = read(name)
         losses = prefixed(f"trained/{study.loss}/", by_run(ensemble, paired=study.bounded))
-        losses |= reduced(study, ensemble)
+        losses |= reduced(study, ensemble) | prefixed(UNTUNED, under(UNTUNED, ensemble))
         measured.append(losses | {key: ensemble[key] for key in (*NUMBERS, "diverged")})
         stored.append({key: ensemble[key] for key in ensemble if key.startswith(NUMBERS + wanted)})
         certified |= prefixed("trained/", under(f"{CERTIFIED}trained/", ensemble))

@@ -45,5 +45,8 @@ def _certified(cell: Cell, name: str, predictor: Predictor, rows: Counted) -> Bo
 
 
 FAMILY = Family(
-    holdout_bounds, lambda study: bool(study.certificate and "holdout" in study.certificate.kinds)
+    holdout_bounds,
+    lambda study: bool(
+        study.bounded and study.certificate and "holdout" in study.certificate.kinds
+    ),
 )

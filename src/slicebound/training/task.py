@@ -7,7 +7,7 @@ import numpy as np
 
 from slicebound.models.model import Model
 from slicebound.projections.subspace import Subspace
-from slicebound.records import Array, Arrays, Points, Progress
+from slicebound.records import Array, Arrays, Checkpoint, Points, Progress
 from slicebound.seeding import Streams
 
 
@@ -16,6 +16,7 @@ class Task:
     """Train one member on each sample of `samples` (runs, n), with its own generator.
 
     `shared` gives randomness that all runs of the projection have in common, in every shard.
+    A learner whose runs are long keeps its state in the `checkpoint`.
     """
 
     model: Model
@@ -25,6 +26,7 @@ class Task:
     device: str = "cpu"
     progress: Progress = lambda share: None
     shared: Streams | None = None
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ are compared, and the reader is told that the rest was not.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -70,8 +70,9 @@ def with_report(folder: Folder, checked: Checked) -> Checked:
     return replace(checked, warnings=[*checked.warnings, earlier])
 
 
-def _page(certificate: Certificate, names: Iterable[str]) -> str:
-    return page(certificate, EDITION, any(re.match("(first/)?code/", one) for one in names))
+def _page(certificate: Certificate, names: Collection[str]) -> str:
+    runs_code = any(re.match("(first/)?code/", one) for one in names)
+    return page(certificate, EDITION, runs_code, f"{folders.ON_TEST}/{REPORT}" in names)
 
 
 def _spelled(html: str) -> bytes:

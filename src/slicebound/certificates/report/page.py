@@ -9,6 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from slicebound.certificates import statement
+from slicebound.certificates.folder import ON_TEST
 from slicebound.certificates.kind import kind_named
 from slicebound.certificates.record import Certificate
 from slicebound.certificates.report.markup import bullets, name, paragraph, prose, text
@@ -19,10 +20,17 @@ from slicebound.data.validation import quoted
 
 MOST_CLAIMS, MOST_UNSORTED = 500, 20
 """Of one family, such as the recalls."""
+SECOND = (
+    f'<p>The same model has <a href="{ON_TEST}/report.html">a second certificate</a>, from the '
+    "test file. The two hold together.</p>"
+)
 
 
-def page(certificate: Certificate, edition: int, runs_code: bool) -> str:
-    """`runs_code` says that the folder holds code, without which it cannot be checked."""
+def page(certificate: Certificate, edition: int, runs_code: bool, has_second: bool = False) -> str:
+    """`runs_code` says that the folder holds code, without which it cannot be checked.
+
+    `has_second` says that it holds a certificate from a test file too.
+    """
     title = "Certificate" + (" with warnings" * bool(certificate.warnings))
     title = "Do not quote this certificate" if certificate.flags else title
     style = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
@@ -38,6 +46,7 @@ def page(certificate: Certificate, edition: int, runs_code: bool) -> str:
         *_doubts(certificate),
         paragraph(kind_named(certificate.bound).subject(certificate)),
         *_main_claim(certificate),
+        *[SECOND] * has_second,
         "<h2>What it rests on</h2>",
         "<p>No program can verify these conditions. If one fails, the claims may be false.</p>",
         bullets(conditions(certificate)),
@@ -107,7 +116,8 @@ def _family(certificate: Certificate, claims: list[Claim]) -> Iterator[str]:
         if of_classes
         else f" by {quoted(first.column)}" * (first.member is not None)
     )
-    yield f"<h3>{prose(first.quantity.capitalize() + among)}</h3>"
+    subject = statement.SUBJECTS.get(first.quantity, first.quantity)
+    yield f"<h3>{prose(subject.capitalize() + among)}</h3>"
     if count > MOST_UNSORTED:
         sign = -1 if first.side == "at_most" else 1
         claims = sorted(claims, key=lambda one: sign * one.value)[:MOST_CLAIMS]
@@ -151,7 +161,8 @@ def _checking(certificate: Certificate, runs_code: bool) -> Iterator[str]:
 
 
 def _axis(certificate: Certificate, claim: Claim, values: list[float | None]) -> Axis:
-    unit = None if certificate.error_scale else "%" * (claim.quantity != "improvement")
+    is_plain = certificate.error_scale or claim.quantity in statement.IN_BITS
+    unit = None if is_plain else "%" * (claim.quantity != "improvement")
     return Axis.around([value for value in values if value is not None], unit)
 
 

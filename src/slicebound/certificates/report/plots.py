@@ -9,7 +9,7 @@ from slicebound.certificates.report.markup import name, text
 from slicebound.claims.families import Claim
 from slicebound.claims.outcomes import Confusion
 
-STEPS = [first * 10**power for power in range(5) for first in (1, 2, 5)]
+STEPS = [first * 10**power for power in range(8) for first in (1, 2, 5)]
 """Between an axis's ticks, in ten-thousandths."""
 MOST_TABULATED, MOST_NAMED, MOST_MISTAKES = 10, 100, 12
 SHADES = 5

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from slicebound.cli import flags
-from slicebound.errors import InputError
 
 SUMMARY = "guarantee a model's error rate: train one, or bring its predictions"
 
@@ -26,24 +25,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="decides the split; choose it beforehand")
     flags.add_delta(parser, 0.05)
     add("--encoder", metavar="NAME", help="for text or pictures: a hub name, folder, gabor or none")
-    add("--group", metavar="COLUMN", help="rows that share this value are dependent; see --by")
     for flag, meaning in (
         ("--drop", "a column to leave out"),
         ("--categorical", "a column of categories that look like numbers"),
         ("--keep", "a column to use, though it looks like an identifier"),
     ):
         add(flag, action="append", metavar="COLUMN", help=f"{meaning}; may be repeated")
-    add("--missing", choices=["refuse", "drop", "mark"], help="what a missing value does")
-    add("--header", choices=["yes", "no"], help="with no, the columns are 0, 1, 2, ...")
-    flags.add_table_layout(parser)
+    flags.add_rows(parser)
     add("--error-scale", type=float, metavar="SIZE", help="predict a number; SIZE is wholly wrong")
     add("--work", type=Path, metavar="FOLDER", help="keep the store and the logs here")
 
 
 def main(options: Namespace) -> int:
     flags.check_terms(options)
-    if not 0 <= options.seed < 2**63:
-        raise InputError("--seed must be 0 or more, and below 2^63.")
     if options.prediction is None:
         from slicebound.cli.certify.run import certify
     else:

@@ -98,12 +98,16 @@ def choose(config: Settings, execute: Executor, further: folder.Files | None = N
         bounds = Results.parse(files, experiment.size).bounds
         rows[name] = bounds[bounds["guarantee"] == "certified"].iloc[0]
     name = min(rows, key=lambda name: (rows[name]["flag"] != "", rows[name]["value"]))
+    made = certificate_files(plan, name, rows[name], further)
+    return Choice(name, rows[name], made, plan, stored_warnings(plan, name))
+
+
+def stored_warnings(plan: Plan, name: str) -> list[str]:
+    """Those of an experiment's plan and of its finished jobs, each once."""
     chosen = plan.experiments[name]
     headers = (artifact.read_header(plan.store / file) for file in plan.behind([chosen.tables]))
     stored = sorted(note for header in headers for note in header.provenance["warnings"])
-    warnings = [*dict.fromkeys([*chosen.warnings, *stored])]
-    made = certificate_files(plan, name, rows[name], further)
-    return Choice(name, rows[name], made, plan, warnings)
+    return [*dict.fromkeys([*chosen.warnings, *stored])]
 
 
 def _compute(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> None:

@@ -41,7 +41,7 @@ def read(path: str, layout: Layout, form: Form, classes: Collection[str] = ()) -
 def _renumbered(path: str, sheet: Sheet, layout: Layout, classes: Collection[str]) -> Sheet:
     """Without a header, the columns are those of the training file, with or without its target."""
     count = len(sheet.columns)
-    if count not in (layout.width - 1, layout.width):
+    if count not in (layout.width - (layout.target is not None), layout.width):
         raise InputError(
             f"{sheet.path} has {count} columns. The training file had no header and "
             f"{layout.width} columns, so give the same ones, with or without the target."

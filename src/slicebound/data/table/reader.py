@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -33,7 +33,7 @@ Name = str | int
 def load(
     *,
     path: str,
-    target: Name,
+    target: Name | None,
     drop: Sequence[Name] = (),
     categorical: Sequence[Name] = (),
     decimal: str | None = None,
@@ -43,30 +43,35 @@ def load(
     sheet: str | None = None,
     keep: Sequence[Name] = (),
     text: Name | None = None,
-    task: Task = "classification",
+    task: Task | Literal["language"] = "classification",
     group: Name | None = None,
     separator: str | None = None,
+    only_text: bool = False,
     by: Sequence[Name] = (),
     known: Layout | None = None,
     reading: int = READING,
 ) -> Dataset:
     """Read features in file order, with columns of categories one-hot encoded in place.
 
-    The arguments are the keys of `config.data.Table`, but for the last three: the columns whose
-    subgroups get claims, what a certificate recorded of this file, and its edition of the rules.
+    The arguments are the keys of `config.data.Table`, but for the last four: whether the model
+    reads no other column than `text`, the columns whose subgroups get claims, what a certificate
+    recorded of this file, and its edition of the rules. Without a target, y is 0.
     """
     check_choice("decimal", decimal, (".", ",", None))
     check_choice("missing", missing, get_args(Missing))
-    check_choice("task", task, TASKS)
-    form = Form(str(target), "the target", header, sheet, separator, decimal, missing, known)
+    check_choice("task", task, TASKS if target is not None else ["language"])
+    anchor = (str(text), "named in `text`") if target is None else (str(target), "the target")
+    form = Form(*anchor, header, sheet, separator, decimal, missing, known)
     form = replace(form, reading=reading)
     found, regression = Findings(), task == "regression"
     first = formats.read(path, form, found)
     formats.check_sheet(path, form, first)
     named = partial(_find, first, header is False, found)
-    if not (label := min(named([target], "the target"), default="")):
+    if not (label := min(named([] if target is None else [target], "the target"), default="")):
         found.refuse_any()
     prose = min(named([] if text is None else [text], "named in `text`"), default=None)
+    if only_text:
+        found.refuse_any()
     grouping = min(named([] if group is None else [group], "named in `group`"), default=None)
     dropped, kept = {*named(drop, "named in `drop`"), grouping}, named(keep, "named in `keep`")
     declared = named(categorical, "named in `categorical`")
@@ -82,8 +87,9 @@ def load(
         if clash:
             raise InputError(f"{path}: {problem}. Remove it there.")
     declared |= {fold(column.name) for column in first.columns if column.nominal}
-    columns = _used_columns(first, dropped, {*kept, label}, found)
-    if len(columns) < 2 and not found.problems:
+    used = partial(_used_columns, dropped, {*kept, label}, {label, prose} if only_text else None)
+    columns = used(first, found)
+    if len(columns) <= bool(label) and not found.problems:
         raise InputError(f"{path} has no column left besides the target. Keep at least one.")
 
     train = used_rows(columns, label, prose, declared, form, found)
@@ -106,12 +112,14 @@ def load(
     found.notes += checks.second_header(
         [train.columns[at] for at in features if features[at].categories]
     )
-    mark = notation.mark if notation.reason else None
+    mark, width = notation.mark if notation.reason else None, len(first.columns)
     written = (first.separator, first.encoding, first.padded) if reading > 1 else ()
-    layout = Layout([*x.features.values()], prose, label, len(first.columns), mark, *written)
-    members, classes = groups.column_of(first, grouping, train.rows), features[label].categories
+    layout = Layout([*x.features.values()], prose, label or None, width, mark, *written)
+    members = groups.column_of(first, grouping, train.rows)
+    classes = features[label].categories if label else ()
     labelings = partial(groups.labelings, {label, prose, grouping}, (first, train.rows))
-    dataset = Dataset(_whole(path, x), x.values[label], classes or (), None, None, x.names)
+    y = x.values.get(label, np.zeros(len(x)))
+    dataset = Dataset(_whole(path, x), y, classes or (), None, None, x.names)
     dataset = replace(dataset, notes=(*found.notes,), text=train.text, layout=layout)
     dataset = replace(dataset, groups=groups.numbered(members, notation), labelings=labelings)
     divided = partial(_subgroups, by, header is False, declared, notation)
@@ -124,7 +132,7 @@ def load(
     found.problems += [
         f"{test_path} has a column {quoted(column.name)} that {path} lacks. Give both files the "
         "same columns."
-        for name, column in _used_columns(second, dropped, {*kept, label}, found).items()
+        for name, column in used(second, found).items()
         if name not in columns
     ]
     same = named_columns(second, [one.name for one in columns.values()], f"used in {path}", found)
@@ -138,7 +146,7 @@ def load(
     return replace(
         dataset,
         test_x=_whole(test_path, x),
-        test_y=x.values[label],
+        test_y=x.values.get(label, np.zeros(len(x))),
         test_text=test.text,
         test_subgroups=divided(second, test.rows),
         test_groups=groups.numbered(
@@ -203,12 +211,16 @@ def _features(
 
 
 def _used_columns(
-    sheet: Sheet, dropped: Collection[str | None], kept: set[str], found: Findings
+    dropped: Collection[str | None],
+    kept: set[str],
+    only: Collection[str | None] | None,
+    sheet: Sheet,
+    found: Findings,
 ) -> Columns:
     used: dict[str, int] = {}
     for index, column in enumerate(sheet.columns):
         name = fold(column.name)
-        if name in dropped:
+        if name in dropped or (only and name not in only):
             continue
         if re.fullmatch(r"unnamed: [\d.]+", name) and name not in kept:
             found.problems += [

@@ -58,7 +58,7 @@ class RunState:
 
     def seconds_left(self, now: float) -> float:
         """The forecast, corrected by the pace of this run and by what its jobs report."""
-        pace, left = self._pace(), {}
+        pace, left = self.pace(), {}
         for name, job in self.expected.items():
             if name in self.running and self.has_begun(self.running[name]):
                 left[name] = self._left_of(self.running[name], pace * job.seconds, now)
@@ -72,7 +72,7 @@ class RunState:
             slots,
         )
 
-    def _pace(self) -> float:
+    def pace(self) -> float:
         """Seconds taken for each second forecast."""
         done = self.took.keys() & self.expected.keys()
         forecast = sum(self.expected[name].seconds for name in done)

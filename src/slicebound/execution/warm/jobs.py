@@ -5,6 +5,7 @@ from typing import Any
 
 from slicebound.execution.jobs import Job
 from slicebound.execution.warm import client
+from slicebound.registry import PARTS
 from slicebound.store import fingerprint
 
 RUNNER = "slicebound.execution.runner"
@@ -13,8 +14,8 @@ PUBLISHER = "slicebound.results.publish"
 SCRIPTS = ("snakemake.io", "snakemake.iocontainers", "snakemake.logging")
 # All that drawing needs but seaborn, which the job loads in a quicker way.
 DRAWING = ("matplotlib.pyplot", "matplotlib.backends.backend_pdf", "slicebound.figures.kinds")
-# An encoder's libraries may start threads or look for a GPU as they load.
-COLD_STAGES = ("features",)
+# The libraries of encoders and pretrained models may start threads or look for a GPU as they load.
+COLD = {"slicebound.stages.extract_features", PARTS["model"]["pretrained"]}
 
 
 def prepare(jobs: Iterable[Job]) -> None:
@@ -29,7 +30,7 @@ def run_script(file: str, params: Mapping[str, Any], environment: Mapping[str, s
     if "request" not in params:
         return client.run([file], [*SCRIPTS, PUBLISHER], environment)
     job = params["request"]["job"]
-    if job["recipe"]["stage"] in COLD_STAGES:
+    if COLD.intersection(job["modules"]):
         return None
     return client.run([file], [*SCRIPTS, RUNNER, *job["modules"]], environment)
 
@@ -40,7 +41,7 @@ def imported_ahead(jobs: Iterable[Job]) -> Iterator[str]:
     for modules, job in kinds.items():
         if job.stage == "figures":
             yield from DRAWING
-        elif job.stage not in COLD_STAGES:
+        elif COLD.isdisjoint(modules):
             names = fingerprint.package_modules(modules)
             # With the kernels off, nothing may load the compiler.
             yield from (name for name in names if job.kernels or "kernel" not in name)

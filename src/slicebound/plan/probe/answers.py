@@ -8,6 +8,7 @@ import json
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from slicebound import registry, seeding
 from slicebound.data import dependence
@@ -17,6 +18,7 @@ from slicebound.data.source import Source
 from slicebound.data.synthetic.independence import check_independence
 from slicebound.errors import InputError, SliceboundError
 from slicebound.execution import devices, loaded_code, typed_json
+from slicebound.models.adapted import Adapted
 from slicebound.plan.probe import encoding
 from slicebound.plan.probe.data_text import description
 from slicebound.plan.request import Answer, Request
@@ -52,7 +54,7 @@ def _data(request: Request) -> Settings:
         check_independence(law)
     rows = None if law.table is None else law.table.shape[0]
     facts = {"rows": rows, "input_shape": law.input_shape, "classes": law.classes} | reading
-    if law.classes:
+    if law.classes or request.part.options.get("reader", {}).get("task") == "language":
         return facts
     # Nothing that shapes the model may come from held-out rows.
     targets = law.targets[law.rows.training] if isinstance(law, Table) else law.targets
@@ -68,6 +70,8 @@ def _features(request: Request) -> Settings:
 def _model(request: Request) -> Settings:
     model = registry.build("model", request.part, tuple(request.input_shape), request.classes)
     findings = {}
+    if request.data and isinstance(model, Adapted):
+        return _adapted(model, _read(request.data)[0])
     if request.data is not None:
         from slicebound.models.custom.examination import examine
 
@@ -77,6 +81,16 @@ def _model(request: Request) -> Settings:
     stack = None if findings.get("one_at_a_time") else model.stack
     sizes = {"size": model.size, "activations": model.activations, "products": model.products}
     return sizes | {"fits_kernel": bool(stack and stack.fits_kernel)} | findings
+
+
+def _adapted(model: Any, law: Source) -> Settings:
+    """Peft must agree with it before hours are spent, and not only at weights of 0."""
+    assert law.table
+    x = law.table.x
+    model.verify_adapter(seeding.generator(0, "trial").normal(0, 0.01, model.size), x[[0, -1]])
+    activations, products = model.work_at(x)
+    sizes = {"size": model.size, "activations": activations, "products": products}
+    return sizes | {"one_at_a_time": True, "frozen": model.base.network.num_parameters()}
 
 
 def _read(request: Request) -> tuple[Source, Settings]:
@@ -94,8 +108,10 @@ def _read(request: Request) -> tuple[Source, Settings]:
     if counts_table is not None:
         reading["warnings"] += dependence.warnings(dataset, spec.division, counts_table)
     reading |= {"has_categories": has_categories(dataset), "unique_share": unique_share(dataset)}
+    reading["class_names"] = dataset.class_names
     law = Table(prepare_data.stored(spec, dataset), spec.division)
-    return law, reading | {"groups": len(law.rows.used), "has_test_set": bool(law.test_table)}
+    tested = law.test_table.shape[0] if law.test_table else 0
+    return law, reading | {"groups": len(law.rows.used), "test_rows": tested}
 
 
 PROBES = {

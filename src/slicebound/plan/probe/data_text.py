@@ -14,6 +14,8 @@ def description(dataset: Dataset) -> str:
     size = f"Data: {len(dataset.y):,} rows" + f", each with {shape} values" * bool(dataset.x.size)
     if dataset.test_y is not None:
         size += f", and {len(dataset.test_y):,} test rows"
+    if dataset.layout and dataset.layout.target is None:
+        return f"{size}."
     if not names:
         return f"{size}. The target runs from {dataset.y.min():g} to {dataset.y.max():g}."
     counts = zip(names[:MOST_CLASSES], np.bincount(dataset.y), strict=False)

@@ -1,7 +1,7 @@
 """What the summary says of certificates. None is ever printed without its conditions."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from functools import partial
 
@@ -78,12 +78,15 @@ def about_copies(row: pd.Series, experiment: Settings, counts_errors: bool) -> I
 def _stated(row: pd.Series, results: Results, experiment: Settings) -> str:
     bound, counts_errors = row["bound"], results.counts_errors
     measure, rows = "error" if counts_errors else "loss", counted_rows(bound, experiment)
-    figure = partial(as_figure, counts_errors=counts_errors)
+    figure: Callable[[float], str] = partial(as_figure, counts_errors=counts_errors)
     first = "first " * (experiment["num_projections"] * experiment["runs_per_projection"] > 1)
     measured = f"a training {measure} of {figure(row['own_train_risk'])}"
     if rows != "training":
         mean = figure(row["errors"] / row["counted"])
         measured += f", and {mean} on the {row['counted']:,.0f} {rows} rows"
+    if experiment["data"].get("task") == "language":
+        measure, figure = "cost", "{:.4f} bits a token".format
+        measured = f"a mean of {figure(row['errors'] / row['counted'])} on the {rows} rows"
     return (
         f"With probability at least {100 * (1 - experiment['certificate']['delta']):.12g}%, the "
         f"{measure} of the {first}model at {place(row)}, n = {row['n']} is at most "

@@ -56,7 +56,8 @@ class Standings:
 
     @property
     def measure(self) -> str:
-        return "error" if self.results.counts_errors else "loss"
+        in_bits = self.results.loss == "bits_per_token"
+        return "error" if self.results.counts_errors else "bits" if in_bits else "loss"
 
     @property
     def subject(self) -> str:
@@ -112,10 +113,12 @@ class Standings:
         yield "d is the number of directions in which training may move the weights."
         if "n" in self.varying():
             yield "n is the number of training points."
-        if not self.results.bounded:
+        if (self.bounds["quantity"] == "gap").any() and not self.results.bounded:
             yield "A bound beside a gap, the test loss minus the training loss, is on that gap."
         if self.results.has_unseen_risk:
             yield "On a table, a model is tested on all of it, its training rows included."
+        if self.measure == "bits":
+            yield "Bits are what it takes to predict a text, for each token. Fewer are better."
         if len(self.shown("estimate")):
             yield '"Estimated" guarantees nothing.'
 

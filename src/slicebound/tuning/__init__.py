@@ -1,0 +1,1 @@
+"""Fine-tune a pretrained transformer in a slice of its biases."""

@@ -1,0 +1,36 @@
+"""The learner of a pretrained model: few, long runs, which end on a short code."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from slicebound.training.learner import Effort, Sizes
+from slicebound.training.recipe import Recipe
+from slicebound.training.task import Task, Trained
+
+
+@dataclass(frozen=True)
+class TuningLearner:
+    """`steps` replaces the recipe's epochs, if it is given."""
+
+    recipe: Recipe
+    steps: int | None
+    wants_gpu, leaves_subspace = True, False
+
+    def steps_for(self, n: int) -> int:
+        return self.steps or self.recipe.epochs * math.ceil(n / self.recipe.batch_size)
+
+    def train(self, task: Task) -> Trained:
+        from slicebound.tuning.descent import tune
+
+        return tune(task, self.recipe, self.steps_for(task.samples.shape[1]))
+
+    def effort(self, sizes: Sizes) -> Effort:
+        """The frozen weights need no gradient, so a backward pass costs at most a forward one."""
+        steps = self.steps_for(sizes.n)
+        rows = steps * sizes.n // math.ceil(sizes.n / self.recipe.batch_size)
+        return Effort(steps, passes=2 * rows, operations=4 * steps * sizes.theta_products)
+
+
+def build(steps: int | None, **settings: Any) -> TuningLearner:
+    return TuningLearner(Recipe(**settings), steps)
