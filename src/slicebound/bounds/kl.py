@@ -20,12 +20,15 @@ def kl_inverse(a: Any, budget: Any) -> Any:
     a, budget = np.broadcast_arrays(np.asarray(a, dtype=float), nonnegative(budget))
     if not ((a >= 0) & (a <= 1)).all():
         raise ValueError("The training risk must lie between 0 and 1; divide by the loss's range.")
+    # A jackknife asks for single values, hundreds of times, and scalars are quicker than arrays.
+    a, budget = a[()], budget[()]
+    choose = np.where if a.ndim else lambda within, yes, no: yes if within else no
     low, high = a, np.minimum(1.0, a + np.sqrt(budget / 2))
     for _ in range(BISECTIONS):
         middle = (low + high) / 2
-        within = binary_kl(a, middle) <= budget
-        low, high = np.where(within, middle, low), np.where(within, high, middle)
-    return high[()]
+        within = rel_entr(a, middle) + rel_entr(1 - a, 1 - middle) <= budget
+        low, high = choose(within, middle, low), choose(within, high, middle)
+    return high
 
 
 def nonnegative(information: Any) -> Any:
