@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.special import entr
+from scipy.stats import norm
 
 from slicebound.bounds import prediction_code
 from slicebound.bounds.prediction_code import FOLDS, code_lengths, log_reference
@@ -45,6 +46,45 @@ def test_a_run_has_no_part_in_the_law_that_codes_it():
         classes[7], leads[7] = own, rng.random(3)
         total += np.exp(-code_lengths(classes, leads, 3)[7])
     assert total == pytest.approx(1, abs=1e-10)
+
+
+def one_sign_at_a_time(fold, signs):
+    """Of one list, with the covariance updated after each near sign."""
+    center, covariance = np.zeros(fold.loadings.shape[1]), np.eye(fold.loadings.shape[1])
+    total, surprise = 0, prediction_code.SURPRISE
+    for point in [*fold.near, *np.setdiff1d(np.arange(len(signs)), fold.near)]:
+        gain = covariance @ fold.loadings[point]
+        spread = np.sqrt(gain @ fold.loadings[point] + fold.noise[point])
+        z = signs[point] * (fold.mean[point] + center @ fold.loadings[point]) / spread
+        chance = surprise + (1 - 2 * surprise) * norm.cdf(z)
+        total += np.log(chance)
+        if point in fold.near:
+            pull = norm.pdf(z) / chance
+            center = center + signs[point] * pull * gain / spread
+            covariance -= np.clip(pull * (pull + z), 0, 1) * np.outer(gain, gain) / spread**2
+    return total
+
+
+def test_folds_side_by_side_and_in_blocks_equal_one_sign_at_a_time():
+    """The folds differ in their lists, their rank and their near points."""
+    rng = np.random.default_rng(0)
+    folds = [
+        prediction_code._fitted(
+            rng.choice([-1.0, 1.0], (lists, 40)), rng.normal(np.linspace(0, far, 40), 1, (runs, 40))
+        )
+        for lists, runs, far in ((3, 50, 6), (1, 5, 20), (2, 9, 1))
+    ]
+    assert len({len(fold.near) for fold in folds}) == 3
+    plain = [one_sign_at_a_time(fold, signs) for fold in folds for signs in fold.signs]
+    assert prediction_code._log_chances(folds) == pytest.approx(plain, rel=1e-9)
+
+
+def test_each_run_is_coded_by_the_runs_outside_its_fold():
+    classes, leads = scattered(2 * FOLDS + 3, 30, 3)
+    lengths, folds = code_lengths(classes, leads, 4), np.arange(len(classes)) % FOLDS
+    for run, others in enumerate(folds != folds[:, None]):
+        alone = log_reference(classes[[run]], classes[others], leads[others], 4)
+        assert lengths[run] == pytest.approx(-alone.item(), rel=1e-9)
 
 
 def nearest_mean(x, y, samples):
