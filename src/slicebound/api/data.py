@@ -1,7 +1,6 @@
 """A `data` section from arrays or DataFrames, which are saved as files that jobs can read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +16,11 @@ from slicebound.records import Array, Settings
 GIVEN = ("x", "y", "x_test", "y_test", "frame", "frame_test")
 
 
-@dataclass(frozen=True)
-class SavedData:
-    """`rows` are the arrays that hold the data, whole or one column each."""
+def saved(given: Any, directory: Path) -> tuple[Any, list[Array]]:
+    """The section, and the arrays that hold its data, whole or one column each.
 
-    section: Any
-    rows: list[Array]
-
-
-def saved(given: Any, directory: Path) -> SavedData:
-    """Data that is not in memory stays as it is."""
+    Data that is not in memory stays as it is.
+    """
     if isinstance(given, tuple | list) and len(given) == 2:
         given = dict(zip("xy", given, strict=True))
     if isinstance(given, pd.DataFrame | np.ndarray | tuple):
@@ -34,7 +28,7 @@ def saved(given: Any, directory: Path) -> SavedData:
             'give the pair (x, y), or for one DataFrame {"frame": frame, "target": "column"}'
         )
     if not isinstance(given, Mapping) or given.keys().isdisjoint(GIVEN):
-        return SavedData(given, [])
+        return given, []
     parts = {name: given[name] for name in GIVEN if given.get(name) is not None}
     options = {name: one for name, one in given.items() if name not in GIVEN}
     if parts.keys() not in ({*GIVEN[:2]}, {*GIVEN[:4]}, {"frame"}, {*GIVEN[4:]}):
@@ -51,10 +45,10 @@ def saved(given: Any, directory: Path) -> SavedData:
         return _table(frames, options | {"target": target}, directory)
     arrays = {name: files.as_array(one, name) for name, one in parts.items()}
     path = directory / files.saved(directory, files.npz(arrays), ".npz")
-    return SavedData({"name": "arrays", "path": path} | options, [*arrays.values()])
+    return {"name": "arrays", "path": path} | options, [*arrays.values()]
 
 
-def _table(frames: Settings, options: Settings, directory: Path) -> SavedData:
+def _table(frames: Settings, options: Settings, directory: Path) -> tuple[Settings, list[Array]]:
     section, rows = {"name": "table"} | options, []
     for (name, frame), key in zip(frames.items(), ("path", "test_path"), strict=False):
         if not isinstance(frame, pd.DataFrame):
@@ -64,7 +58,7 @@ def _table(frames: Settings, options: Settings, directory: Path) -> SavedData:
         rows.append(frame.loc[:, frame.columns != options.get("target")].to_numpy())
     if categorical := _categorical(next(iter(frames.values())), options):
         section["categorical"] = categorical
-    return SavedData(section, rows)
+    return section, rows
 
 
 def _categorical(frame: pd.DataFrame, options: Settings) -> list[str]:

@@ -1,6 +1,5 @@
 """Published CSV files as DataFrames, and as the figures read them."""
 
-import io
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,18 +16,12 @@ def frame(experiments: Sequence[Published], name: str) -> pd.DataFrame:
     parts = [({"experiment": one.name}, one.tables[name]) for one in experiments]
     swept = [variant.part.values for one in experiments for variant in one.manifest.variants]
     keys = {key for values in swept for key in values}
-    text = ("experiment", *figure_tables.TEXT)
-    table = pd.read_csv(
-        io.BytesIO(stacked(parts, first=["experiment"])),
-        dtype=dict.fromkeys((*text, *keys), str),
-        keep_default_na=False,
-        na_values=[""],
-    )
+    table = figure_tables.read_table(stacked(parts, first=["experiment"]), {"experiment", *keys})
     values = {key: _values({one[key] for one in swept if key in one}) for key in keys}
     for key in keys:
         table[key] = table[key].map(values[key])
     worded = (key for key in keys if all(isinstance(one, str) for one in values[key].values()))
-    return table.fillna(dict.fromkeys((*text, *worded), ""))
+    return table.fillna(dict.fromkeys(("experiment", *worded), ""))
 
 
 def for_figures(experiments: Sequence[Published]) -> figure_tables.Results:

@@ -48,9 +48,8 @@ class Translation:
             raise self._refusal(key, TOO_DEEP)
         if key == ("data",):
             with self._blaming(key):
-                saved = data.saved(given, self.directory)
-            given = saved.section
-            self.rows += saved.rows
+                given, rows = data.saved(given, self.directory)
+            self.rows += rows
         if len(key) == 1 and key[0] in WITH_FACTORIES and callable(given):
             given = {"name": "custom", "factory": given}
         if key == ("sweep",) and isinstance(given, Mapping):

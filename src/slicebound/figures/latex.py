@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from slicebound.figures import words
 from slicebound.figures.latex_text import DOWN, NEAREST, UP, escaped, with_interval
-from slicebound.figures.plots import Row, Tables, grouped
+from slicebound.figures.plots import Row, Tables, grouped, with_ends
 
 # A tabular cannot break across pages, so a longer table is written as several.
 MOST_ROWS = 36
@@ -59,7 +59,7 @@ def _risks(tables: Tables) -> str:
 
 def _information(tables: Tables) -> str:
     def estimate(row: Row) -> str:
-        return _with_interval(row, "mi", UP if row["side"] == "upper" else NEAREST)
+        return with_interval(*with_ends(row, "mi"), UP if row["side"] == "upper" else NEAREST)
 
     sections = {
         f"{tables.words.value('estimator', label)} ({SIDES.get(side, 'estimate')})": rows
@@ -83,7 +83,8 @@ def _bounds(tables: Tables) -> str:
 
     def value(row: Row) -> str:
         safe = DOWN if row["side"] == "lower" else UP
-        return _with_interval(row, "value", NEAREST if row["guarantee"] == "estimate" else safe)
+        rounding = NEAREST if row["guarantee"] == "estimate" else safe
+        return with_interval(*with_ends(row, "value"), rounding)
 
     def title(row: Row) -> str:
         quantity = "gap" if row["quantity"] == "gap" else "test risk"
@@ -188,14 +189,7 @@ def _key(tables: Tables, key: str) -> Column:
 
 
 def _numbers(title: str, column: str, rounding: str = NEAREST) -> Column:
-    return Column(title, lambda row: _with_interval(row, column, rounding))
-
-
-def _with_interval(row: Row, column: str, rounding: str) -> str:
-    prefix = "" if column == "value" else f"{column}_"
-    names = (column, f"{prefix}ci_low", f"{prefix}ci_high")
-    value, low, high = (float(row.get(name, math.nan)) for name in names)
-    return with_interval(value, low, high, rounding)
+    return Column(title, lambda row: with_interval(*with_ends(row, column), rounding))
 
 
 FLAGS = Column("Flags", lambda row: escaped(words.flags([row["flag"]])))

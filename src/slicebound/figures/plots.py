@@ -123,10 +123,7 @@ class Tables:
         return at
 
     def point(self, curve: Curve, row: Row, column: str, flag: str = "") -> Point:
-        """With the column's interval, if it has one."""
-        prefix = "" if column == "value" else f"{column}_"
-        low, high = (row.get(f"{prefix}ci_{end}", math.nan) for end in ("low", "high"))
-        return Point(curve, self.at(row), row.get(column, math.nan), low, high, flag, row["size"])
+        return Point(curve, self.at(row), *with_ends(row, column), flag, row["size"])
 
     def bound(self, row: Row, name: str = "") -> Point:
         curve = Curve(name or self.words.bound(row["bound"]), row["guarantee"])
@@ -170,6 +167,13 @@ class Tables:
         judged = (row for rows in self.judged.values() for row in rows)
         unseen = {not math.isnan(row.get("unseen_risk", math.nan)) for row in judged}
         return " on all rows" if unseen == {True} else ""
+
+
+def with_ends(row: Row, column: str) -> tuple[float, float, float]:
+    """A column's value and the ends of its interval, each NaN if the row lacks it."""
+    prefix = "" if column == "value" else f"{column}_"
+    low, high = (float(row.get(f"{prefix}ci_{end}", math.nan)) for end in ("low", "high"))
+    return float(row.get(column, math.nan)), low, high
 
 
 def grouped(rows: Sequence[Row], *columns: str) -> dict[tuple[Any, ...], list[Row]]:

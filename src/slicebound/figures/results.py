@@ -1,7 +1,7 @@
 """An experiment's tables, as the figures and the summary read them."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +46,7 @@ class Results:
             setting = ", ".join(f"{key} = {text}" for key, text in part.values.items())
             added = dict.fromkeys(keys, "") | part.values | {"setting": setting}
             for name, tables in pieces.items():
-                table = _read(files[f"{name}.csv"].tobytes())
+                table = read_table(files[f"{name}.csv"].tobytes())
                 if name == "information" and "side" not in table:
                     table["side"] = np.where(table["estimator"].isin(part.exact), "exact", "")
                 tables.append(table.assign(**added, variant=number, size=part.size))
@@ -120,8 +120,11 @@ def flags_of(table: pd.DataFrame, flag: str) -> pd.Series:
     return table["flag"].map(lambda flags: flag in flags.split(";")).astype(bool)
 
 
-def _read(content: bytes) -> pd.DataFrame:
-    """Only an empty cell is missing, so that a label such as `NA` or `007` stays as typed."""
-    text = dict.fromkeys(TEXT, str)
+def read_table(content: bytes, keys: Collection[str] = ()) -> pd.DataFrame:
+    """Only an empty cell is missing, so that a label such as `NA` or `007` stays as typed.
+
+    `keys` are further columns of text, whose empty cells are left missing.
+    """
+    text = dict.fromkeys((*TEXT, *keys), str)
     table = pd.read_csv(io.BytesIO(content), dtype=text, keep_default_na=False, na_values=[""])
     return table.fillna(dict.fromkeys(TEXT, ""))

@@ -11,7 +11,7 @@ from itertools import pairwise
 from slicebound.kernels.compiler.algebra import product, transposed_copy
 from slicebound.kernels.compiler.memory import Memory
 from slicebound.kernels.compiler.program import Program
-from slicebound.kernels.compiler.selection import AllRows, NonzeroRows, Selection
+from slicebound.kernels.compiler.selection import NonzeroRows, Selection
 from slicebound.kernels.compiler.values import Row, Span
 
 
@@ -62,13 +62,13 @@ def _forward(
     program: Program, layers: list[tuple[Memory, Memory]], values: list[Memory]
 ) -> list[Selection]:
     """Fill in each layer's values from the inputs', and give each layer's live units."""
-    live: list[Selection] = [AllRows(program, values[0].shape[0])]
+    live: list[Selection] = [Selection(program, values[0].shape[0])]
     for (matrix, bias), (inputs, outputs) in zip(layers, pairwise(values), strict=True):
         hidden = outputs is not values[-1]
         for unit, points, total in product(program, matrix, inputs, terms=live[-1]):
             total += bias[unit].read()
             outputs[unit, points] = total.maximum(0) if hidden else total
-        live.append(NonzeroRows(program, outputs) if hidden else AllRows(program, bias.shape[0]))
+        live.append(NonzeroRows(program, outputs) if hidden else Selection(program, bias.shape[0]))
     return live
 
 
@@ -96,7 +96,7 @@ def logit_errors(program: Program, logits: Memory, targets: Memory, count: Row |
         for label in program.loop(classes):
             odds = (logits[label, points].read() - top.read()).exp()
             logits[label, points] = odds
-            total.write(total.read() + odds)
+            total.add(odds)
         for label in program.loop(classes):
             chance = logits[label, points].read() / total.read()
             logits[label, points] = (chance - targets[label, points].read()) / count

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from slicebound.kernels.compiler import processor
 from slicebound.kernels.compiler import program as programs
 from slicebound.kernels.compiler.algebra import product, widest_tile
 from slicebound.kernels.compiler.memory import Memory
@@ -26,7 +27,7 @@ class ArrangedTheta:
         (self.size, self.d), lanes = theta.shape, programs.lanes(theta.dtype)
         self.rows = programs.aligned((self.size, lanes * math.ceil(self.d / lanes)), theta.dtype)
         self.rows[:, : self.d] = theta
-        width = lanes * widest_tile(programs.registers())
+        width = lanes * widest_tile(processor.host().registers)
         whole, left = divmod(self.size, width)
         self.panels = programs.aligned((whole + 1, self.d, width), theta.dtype)
         self.panels[:whole] = theta[: whole * width].reshape(whole, width, self.d).swapaxes(1, 2)

@@ -10,10 +10,11 @@ from abc import ABCMeta
 from collections.abc import Iterator
 from functools import cached_property
 from types import MemberDescriptorType
-from typing import Any, Generic, Protocol
+from typing import Any, Generic
 
 from slicebound.api.capture import functions
 from slicebound.api.capture.origin import UncapturableError
+from slicebound.api.capture.values import Namespace
 
 # Python, or the base class, makes these again.
 MADE_AGAIN = {
@@ -29,14 +30,6 @@ GENERATED = {
 }
 OPTIONS = ("init", "repr", "eq", "order", "unsafe_hash", "frozen")
 FIELD_OPTIONS = ("default", "default_factory", "init", "repr", "hash", "compare", "kw_only")
-
-
-class Namespace(functions.Namespace, Protocol):
-    def expression(self, value: Any, name: str) -> str:
-        """Source that gives the value. `name` is what a refusal calls it."""
-
-    def method(self, value: Any, name: str, owner: type) -> ast.FunctionDef:
-        """The `def` of one of the user's functions within a class."""
 
 
 def statement(kind: type, name: str, top: Namespace) -> str:

@@ -5,34 +5,20 @@ import builtins
 import dis
 import inspect
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Any, Protocol
+from typing import Any
 
 from slicebound.api.capture import origin, unseen, values
 from slicebound.api.capture.origin import UncapturableError
+from slicebound.api.capture.values import Namespace
 from slicebound.usercode.libraries import is_library
 
 # With these a function can read variables that its code does not name.
 BLIND = ("globals", "eval", "exec", "get_ipython", "__import__")
-
-
-class Namespace(Protocol):
-    """The top of the new file."""
-
-    def variable(
-        self, name: str, value: Any, late: bool = False, taken: Collection[str] = ()
-    ) -> str:
-        """`name` if it is free, or else one that is not `taken`. If `late`, only calls read it."""
-
-    def default(self, argument: str, value: Any) -> str:
-        """An expression that means the same within a class."""
-
-    def search(self, folder: Path) -> None:
-        """Let imports find what lies in this folder."""
 
 
 def own_function(value: Any) -> FunctionType | None:

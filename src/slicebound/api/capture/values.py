@@ -1,12 +1,13 @@
 """Source for the values that a function may read: constants, containers, arrays and settings."""
 
 import argparse
+import ast
 import collections
 import enum
 import functools
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path, PurePath
 from types import MethodType, SimpleNamespace
 from typing import Any, Protocol
@@ -30,7 +31,23 @@ def _restored(kind, state):
 
 
 class Namespace(Protocol):
+    """The top of the new file."""
+
     statements: list[str]
+
+    def variable(
+        self, name: str, value: Any, late: bool = False, taken: Collection[str] = ()
+    ) -> str:
+        """`name` if it is free, or else one that is not `taken`. If `late`, only calls read it."""
+
+    def default(self, argument: str, value: Any) -> str:
+        """An expression that means the same within a class."""
+
+    def search(self, folder: Path) -> None:
+        """Let imports find what lies in this folder."""
+
+    def method(self, value: Any, name: str, owner: type) -> ast.FunctionDef:
+        """The `def` of one of the user's functions within a class."""
 
     def expression(self, value: Any, name: str) -> str:
         """Source that gives the value. `name` is what a refusal calls it."""

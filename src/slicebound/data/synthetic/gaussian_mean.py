@@ -9,7 +9,7 @@ from slicebound.records import Array
 
 
 class GaussianMean(Sampler):
-    def __init__(self, dim: int, sigma: float | Sequence[float]) -> None:
+    def __init__(self, seed: int, n: int, dim: int, sigma: float | Sequence[float]) -> None:
         self.input_shape = (dim,)
         self.sigma = np.broadcast_to(np.asarray(sigma, dtype=float), (dim,))
 
@@ -21,5 +21,4 @@ class GaussianMean(Sampler):
         return (weights**2).sum(axis=1) + (self.sigma**2).sum()
 
 
-def build(seed: int, n: int, dim: int, sigma: float | Sequence[float]) -> GaussianMean:
-    return GaussianMean(dim, sigma)
+build = GaussianMean

@@ -8,12 +8,15 @@ from slicebound.records import Array
 
 
 class FixedDesign(Sampler):
+    """X has standard normal entries, and a larger n extends it; w* is a random unit vector."""
+
     fixed_design = True
 
-    def __init__(self, design: Array, true_weights: Array, sigma: float) -> None:
-        self.input_shape = design.shape[1:]
-        self.design = design
-        self.signal = design @ true_weights
+    def __init__(self, seed: int, n: int, dim: int, sigma: float) -> None:
+        self.input_shape = (dim,)
+        self.design = seeding.generator(seed, "design", dim).standard_normal((n, dim))
+        direction = seeding.generator(seed, "true_weights", dim).standard_normal(dim)
+        self.signal = self.design @ (direction / np.linalg.norm(direction))
         self.sigma = sigma
 
     def sample(self, rng: np.random.Generator, n: int) -> tuple[Array, Array]:
@@ -24,8 +27,4 @@ class FixedDesign(Sampler):
         return ((weights @ self.design.T - self.signal) ** 2).mean(axis=1) + self.sigma**2
 
 
-def build(seed: int, n: int, dim: int, sigma: float) -> FixedDesign:
-    """X has standard normal entries, and a larger n extends it; w* is a random unit vector."""
-    design = seeding.generator(seed, "design", dim).standard_normal((n, dim))
-    direction = seeding.generator(seed, "true_weights", dim).standard_normal(dim)
-    return FixedDesign(design, direction / np.linalg.norm(direction), sigma)
+build = FixedDesign

@@ -11,7 +11,7 @@ class TwoGaussians(Sampler):
     classes = 2
     targets = np.array([0, 1])
 
-    def __init__(self, dim: int, mean: float, sigma: float) -> None:
+    def __init__(self, seed: int, n: int, dim: int, mean: float, sigma: float) -> None:
         self.input_shape = (dim,)
         self.mean = mean
         self.sigma = sigma
@@ -29,5 +29,4 @@ class TwoGaussians(Sampler):
         return (ndtr(-(shift + intercept) / spread) + ndtr(-(shift - intercept) / spread)) / 2
 
 
-def build(seed: int, n: int, dim: int, mean: float, sigma: float) -> TwoGaussians:
-    return TwoGaussians(dim, mean, sigma)
+build = TwoGaussians

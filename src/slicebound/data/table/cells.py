@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicebound.data.dataset import READING, Layout
+from slicebound.data.sameness import numbered
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
 from slicebound.records import Array
@@ -107,10 +108,8 @@ class Column:
     @cached_property
     def _distinct(self) -> tuple[list[str], Array]:
         encoded = self.text.combine_chunks().dictionary_encode()
-        values: dict[str, int] = {}
-        spellings = encoded.dictionary.to_pylist()
-        merged = [values.setdefault(clean(cell), len(values)) for cell in spellings]
-        return [*values], np.array(merged, dtype=int)[encoded.indices.to_numpy()]
+        spellings = [*map(clean, encoded.dictionary.to_pylist())]
+        return [*dict.fromkeys(spellings)], numbered(spellings)[encoded.indices.to_numpy()]
 
     @property
     def values(self) -> list[str]:

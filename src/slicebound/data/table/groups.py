@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
+from slicebound.data import sameness
 from slicebound.data.dataset import Labeling
 from slicebound.data.table.cells import Column, Sheet, fold
 from slicebound.data.table.columns import gaps, level
@@ -45,8 +46,7 @@ def numbered(
                 "it is no test of new groups. Take it out of the training file, or rename it if it "
                 "is another group."
             )
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(name, len(numbers)) for name in names])[column.codes]
+    return sameness.numbered(names)[column.codes]
 
 
 def _names(column: Column, notation: Notation) -> list[str]:

@@ -1,6 +1,7 @@
 """From rows of cells, in a text file or a workbook, to columns."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -60,6 +61,7 @@ def sheet(path: str, grid: Grid, first: Row, form: Form, found: Findings) -> She
         found.refuse_any()
         raise InputError(f"{path} has no rows below its header in row {first[0]}. Add the data.")
     rows, width = np.arange(len(lines)), len(cells)
+    read = partial(Sheet, path, filled=filled, empty_rows=len(grid[1]) - len(lines))
     if form.header is False:
         # An empty last cell of a new row is a missing value, unless training had none there.
         known = form.known if form.new_rows else None
@@ -68,13 +70,7 @@ def sheet(path: str, grid: Grid, first: Row, form: Form, found: Findings) -> She
             cells.pop()
         columns = [Column(path, str(at), one, rows, lines) for at, one in enumerate(cells)]
         found.notes += [] if form.new_rows else check_no_header(columns)
-        return Sheet(
-            path,
-            columns,
-            padded=len(cells) < width,
-            filled=filled,
-            empty_rows=len(grid[1]) - len(lines),
-        )
+        return read(columns, padded=len(cells) < width)
     # A blank name gets the one that pandas gives it, so that `drop` can refer to it.
     names = [clean(name) or f"Unnamed: {index}" for index, name in enumerate(first[1])]
     columns = [Column(path, name, one, rows, lines) for name, one in zip(names, cells, strict=True)]
@@ -84,7 +80,7 @@ def sheet(path: str, grid: Grid, first: Row, form: Form, found: Findings) -> She
             f"first header. {HEADERLESS * (not form.new_rows)}".strip()
         )
     found.notes += check_header(first, columns, form.anchor) if form.header is None else []
-    return Sheet(path, columns, filled=filled, empty_rows=len(grid[1]) - len(lines))
+    return read(columns)
 
 
 def _rows_like(columns: list[pa.ChunkedArray], cells: list[str]) -> Array:

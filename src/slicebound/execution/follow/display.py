@@ -31,9 +31,8 @@ def counted(number: int, noun: str) -> str:
 
 def nearby(path: str | Path) -> Path:
     """An absolute path, shortened if it lies in the working directory."""
-    return (
-        Path(path).relative_to(Path.cwd()) if Path(path).is_relative_to(Path.cwd()) else Path(path)
-    )
+    path, here = Path(path), Path.cwd()
+    return path.relative_to(here) if path.is_relative_to(here) else path
 
 
 class Display:

@@ -1,6 +1,7 @@
 """The crossfit critic: linear in the features, plus a few tanh units if they help."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
@@ -49,14 +50,8 @@ class Critic:
         self.ridge = RIDGE / pairs
         examples = Examples(self._inputs(examples.features), examples.joint, examples.product)
         count = len(examples.features)
-        self.parameters = minimize(
-            self._loss,
-            np.zeros(count),
-            args=(examples,),
-            jac=True,
-            method="L-BFGS-B",
-            options={"maxiter": LINEAR_STEPS, "ftol": 1e-7},
-        ).x
+        options = {"maxiter": LINEAR_STEPS, "ftol": 1e-7}
+        self.parameters = self._fitted(np.zeros(count), examples, options=options)
         hidden = rng.standard_normal((HIDDEN, count)) / np.sqrt(count)
         start = np.concatenate([self.parameters, np.zeros(HIDDEN), hidden.ravel()])
         self._add_hidden_units(start, examples)
@@ -88,15 +83,11 @@ class Critic:
             if waited >= PATIENCE:
                 raise StopIteration
 
-        minimize(
-            self._loss,
-            start,
-            args=(training,),
-            jac=True,
-            method="L-BFGS-B",
-            callback=check,
-            options={"maxiter": HIDDEN_STEPS, "ftol": 0, "gtol": 0},
-        )
+        options = {"maxiter": HIDDEN_STEPS, "ftol": 0, "gtol": 0}
+        self._fitted(start, training, callback=check, options=options)
+
+    def _fitted(self, start: Array, examples: Examples, **control: Any) -> Array:
+        return minimize(self._loss, start, (examples,), "L-BFGS-B", jac=True, **control).x
 
     def _loss(self, parameters: Array, examples: Examples) -> tuple[float, Array]:
         value, gradient = objective_and_gradient(parameters, examples)

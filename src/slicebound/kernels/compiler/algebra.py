@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from slicebound.kernels.compiler.memory import Memory
 from slicebound.kernels.compiler.program import Program
-from slicebound.kernels.compiler.selection import AllRows, Selection
+from slicebound.kernels.compiler.selection import Selection
 from slicebound.kernels.compiler.values import Index, Row, Span, shuffle
 
 # More rows would run out of registers for their addresses.
@@ -27,7 +27,7 @@ def product(
     (height, inner), width = left.shape, right.shape[1]
     if right.shape[0] != inner:
         raise IndexError(f"Cannot multiply shapes {left.shape} and {right.shape}.")
-    rows, terms = rows or AllRows(program, height), terms or AllRows(program, inner)
+    rows, terms = rows or Selection(program, height), terms or Selection(program, inner)
     widest = _even(math.ceil(width / program.lanes), widest_tile(program.registers))
     for columns in program.spans(width, widest * program.lanes):
         # The sums share the registers with one row of `right` and one number of `left`.

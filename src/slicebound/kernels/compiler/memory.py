@@ -74,9 +74,7 @@ class Memory:
         """A row of memory, read as a matrix in row order."""
         if self.shape != (rows * columns,):
             raise IndexError(f"Shape {self.shape} is no {rows} by {columns} matrix.")
-        return replace(
-            self, shape=(rows, columns), strides=(columns * self.strides[0], *self.strides)
-        )
+        return self.split(rows)
 
     def split(self, parts: int) -> "Memory":
         """With the first axis as two, of which the first has `parts` places."""

@@ -120,10 +120,6 @@ def lanes(dtype: np.dtype) -> int:
     return processor.host().register_bytes // dtype.itemsize
 
 
-def registers() -> int:
-    return processor.host().registers
-
-
 def aligned(shape: tuple[int, ...], dtype: np.dtype) -> Array:
     """Zeros that start on a cache line, so that no register's load spans two."""
     count = math.prod(shape)

@@ -1,7 +1,6 @@
 """The rows of a matrix that a kernel visits: all of them, or those that are not zero."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 
 from llvmlite import ir
 
@@ -10,27 +9,23 @@ from slicebound.kernels.compiler.program import Program
 from slicebound.kernels.compiler.values import INTEGER, LANE, Index
 
 
-class Selection(Protocol):
-    def groups(self, size: int) -> Iterator[Sequence[Index | int]]:
-        """A loop over the row numbers, at most `size` at a time. A number may come twice."""
+class Selection:
+    """All of `count` rows."""
 
-    def left_out(self) -> Iterator[Index]:
-        """A loop over the other row numbers, and perhaps over row 0."""
-
-
-class AllRows:
     def __init__(self, program: Program, count: int) -> None:
         self.program, self.count = program, count
 
     def groups(self, size: int) -> Iterator[Sequence[Index | int]]:
+        """A loop over the row numbers, at most `size` at a time. A number may come twice."""
         for span in self.program.spans(self.count, size):
             yield span.places()
 
     def left_out(self) -> Iterator[Index]:
+        """A loop over the other row numbers, and perhaps over row 0."""
         return iter(())
 
 
-class NonzeroRows:
+class NonzeroRows(Selection):
     """Row 0, and each row that is not all 0, of a matrix without negative entries.
 
     Row 0 is there because every loop runs at least once.
