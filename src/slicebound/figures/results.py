@@ -46,12 +46,13 @@ class Results:
             setting = ", ".join(f"{key} = {text}" for key, text in part.values.items())
             added = dict.fromkeys(keys, "") | part.values | {"setting": setting}
             for name, tables in pieces.items():
-                table = read_table(files[f"{name}.csv"].tobytes())
+                table = read_table(files[f"{name}.csv"].tobytes(), text=object)
                 if name == "information" and "side" not in table:
                     table["side"] = np.where(table["estimator"].isin(part.exact), "exact", "")
                 tables.append(table.assign(**added, variant=number, size=part.size))
+        # A copy joins the columns of each type, and rows are then picked several times as fast.
         risks, information, bounds = (
-            pd.concat([one for one in tables if len(one)] or tables[:1], ignore_index=True)
+            pd.concat([one for one in tables if len(one)] or tables[:1], ignore_index=True).copy()
             for tables in pieces.values()
         )
         deltas = sorted({part.delta for part in parts if part.delta})
@@ -120,11 +121,11 @@ def flags_of(table: pd.DataFrame, flag: str) -> pd.Series:
     return table["flag"].map(lambda flags: flag in flags.split(";")).astype(bool)
 
 
-def read_table(content: bytes, keys: Collection[str] = ()) -> pd.DataFrame:
+def read_table(content: bytes, keys: Collection[str] = (), text: type = str) -> pd.DataFrame:
     """Only an empty cell is missing, so that a label such as `NA` or `007` stays as typed.
 
-    `keys` are further columns of text, whose empty cells are left missing.
+    `keys` are further columns of text, whose empty cells stay missing. `text` is the type of both.
     """
-    text = dict.fromkeys((*TEXT, *keys), str)
-    table = pd.read_csv(io.BytesIO(content), dtype=text, keep_default_na=False, na_values=[""])
+    types = dict.fromkeys((*TEXT, *keys), text)
+    table = pd.read_csv(io.BytesIO(content), dtype=types, keep_default_na=False, na_values=[""])
     return table.fillna(dict.fromkeys(TEXT, ""))
