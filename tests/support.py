@@ -107,6 +107,12 @@ def snakemake(folder, raw, *arguments, ok=True, root=ROOT, **options):
     return process.stdout
 
 
+def in_new_interpreter(code, **options):
+    """What the code prints. Collecting garbage would take a third of the time of its imports."""
+    quick = f"import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n{code}"
+    return subprocess.check_output([sys.executable, "-c", quick], text=True, **options)
+
+
 def iris_table():
     data = bundled.load(table="iris")
     return finite.Table({"x": data.x, "y": data.y, "class_names": np.array(data.class_names)})

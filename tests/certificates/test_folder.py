@@ -4,15 +4,13 @@ import csv
 import io
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from certified import FOLDER, OCCAM, forge, record, run, table
-from support import config, run_here
+from support import config, in_new_interpreter, run_here
 
 import slicebound
 from slicebound.bounds import clopper_pearson
@@ -262,7 +260,7 @@ def test_publishing_a_folder_needs_no_torch(project, monkeypatch):
         "publish(build_plan(validate(config)), 'e', folder)\n"
         "assert 'torch' not in sys.modules\n"
     )
-    subprocess.run([sys.executable, "-c", code], check=True)
+    in_new_interpreter(code)
     assert (FOLDER / "certificate.json").read_bytes() == before
 
 

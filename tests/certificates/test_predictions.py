@@ -1,8 +1,6 @@
 """A model that was trained elsewhere: `certify --prediction`, and `certify_predictions`."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +9,7 @@ import pytest
 from certified import forge, record
 from scipy.stats import beta
 from sklearn.metrics import confusion_matrix
+from support import in_new_interpreter
 
 import slicebound
 from slicebound.cli import main
@@ -106,7 +105,7 @@ def test_neither_command_loads_the_pipeline(project):
         "heavy = {'torch', 'snakemake', 'h5py', 'slicebound.config', 'slicebound.tables'}\n"
         "assert not heavy & {*sys.modules}, heavy & {*sys.modules}\n"
     )
-    subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.DEVNULL)
+    in_new_interpreter(code)
 
 
 def test_any_format_and_any_other_columns(certify, monkeypatch):

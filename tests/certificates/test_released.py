@@ -5,13 +5,12 @@ It has a certificate of each kind, and four on files that are read otherwise tod
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import torch
 import yaml
+from support import in_new_interpreter
 
 import slicebound
 from slicebound import cli
@@ -52,7 +51,7 @@ def test_loading_a_model_first_leaves_stored_ensembles_usable():
         "one = slicebound.reader.read_ensemble('results/holdout', 'full', 72)\n"
         "assert one.model.outputs(one.full_weights(0)[None], one.samples[0]).shape == (2, 1, 72)"
     )
-    subprocess.run([sys.executable, "-c", code], cwd=KEPT, check=True)
+    in_new_interpreter(code, cwd=KEPT)
 
 
 @pytest.mark.parametrize("name", ["holdout", "predictions", "transfer"])

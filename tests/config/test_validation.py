@@ -110,11 +110,19 @@ def test_a_repeated_key_is_refused_with_its_lines(project):
         read_file(Path("c.yaml"))
 
 
+@pytest.fixture(scope="module")
+def editor_schema():
+    schema = json.loads((ROOT / reference.SCHEMA).read_bytes())
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    return kind(schema)
+
+
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
-def test_shipped_configs_pass_validation_and_the_editor_schema(path):
+def test_shipped_configs_pass_validation_and_the_editor_schema(editor_schema, path):
     raw = read_file(path)
     assert validate(raw).experiments.keys() == raw["experiments"].keys()
-    jsonschema.validate(raw, json.loads((ROOT / reference.SCHEMA).read_bytes()))
+    editor_schema.validate(raw)
 
 
 def test_generated_files_are_current():

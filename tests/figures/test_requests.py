@@ -1,8 +1,6 @@
 """From the `figures` and `style` sections to files and warnings."""
 
 import re
-import subprocess
-import sys
 import warnings
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import matplotlib.style
 import pytest
 from figures.made_up import curves, drawn, legend, misplaced, results, texts
 from matplotlib.colors import same_color
-from support import TINY_GAUSSIAN, TINY_IRIS, compute_missing, config, plan_of
+from support import TINY_GAUSSIAN, TINY_IRIS, compute_missing, config, in_new_interpreter, plan_of
 
 from slicebound.config.load import validate
 from slicebound.errors import InputError, JobWarning
@@ -203,7 +201,7 @@ def test_planning_loads_no_library_that_draws(project):
         "build_plan(validate(raw | {'style': {'matplotlib': 'ggplot'}}))\n"
         "assert 'seaborn' not in sys.modules"
     )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    in_new_interpreter(script)
 
 
 def test_a_missing_glyph_and_an_idle_label_reach_the_summary_once(project):

@@ -57,7 +57,7 @@ def test_gaussian_mean(d, n, sigma, share):
 
 @pytest.mark.parametrize("n", [2, 3, 5])
 def test_several_nats_are_not_lost_to_one_rare_fresh_point(n):
-    result = run(gaussian(20, n, dim=20))
+    result = run(gaussian(20, n, dim=20, runs=200))
     assert_within(result, 10 * np.log(n / (n - 1)), 1 / 3)
     assert all([result.pooled_saturated, *result.saturated])
 

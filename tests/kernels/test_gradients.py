@@ -1,12 +1,9 @@
 """The compiled gradients against autograd, at the paper's shapes and at awkward ones."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
-from support import generators
+from support import generators, in_new_interpreter
 
 from slicebound.information.mine.critics import Critics
 from slicebound.models import mlp
@@ -108,6 +105,6 @@ def test_the_compiler_is_not_loaded_until_a_kernel_is_needed():
     code = (
         "import sys, slicebound.training.descent, slicebound.information.mine; print(*sys.modules)"
     )
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    loaded = in_new_interpreter(code).split()
     assert "torch" in loaded
     assert "llvmlite" not in loaded

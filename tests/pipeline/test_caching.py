@@ -1,13 +1,11 @@
 """What each kind of change recomputes, read off the plan's digests."""
 
 import shutil
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from support import ROOT, config, plan_of
+from support import ROOT, config, in_new_interpreter, plan_of
 
 from slicebound.config.load import read_file
 from slicebound.execution.loaded_code import Trace
@@ -232,6 +230,6 @@ def test_planning_projecting_and_plotting_do_not_import_torch():
         "from slicebound.execution.runner import compute\n"
         f"build_plan(validate({config(BASE)!r}))\n"
         "import slicebound.figures.catalog, slicebound.tables.build\n"
-        "sys.exit('torch' in sys.modules)"
+        "print('torch' in sys.modules)"
     )
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+    assert in_new_interpreter(script) == "False\n"

@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import TINY_GAUSSIAN, config, run_here
 
 from slicebound import cli
 from slicebound.errors import StoreError
@@ -26,8 +25,7 @@ sys.stdin.read()
 
 
 @pytest.fixture
-def ensemble(project, monkeypatch):
-    run_here(config(TINY_GAUSSIAN), monkeypatch)
+def ensemble(published_project):
     return next(Path("store/ensemble").iterdir())
 
 

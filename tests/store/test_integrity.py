@@ -19,8 +19,7 @@ RAW = config(TINY_GAUSSIAN)
 
 
 @pytest.fixture
-def ensemble(project, monkeypatch):
-    run_here(RAW, monkeypatch)
+def ensemble(published_project):
     return next(Path("store/ensemble").iterdir())
 
 

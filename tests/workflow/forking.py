@@ -10,7 +10,9 @@ import os
 import socket
 import sys
 import tempfile
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,7 +23,24 @@ from support import arguments_for
 
 from slicebound.execution.warm import client, server
 
-load_plugins = cache(snakemake.cli.get_argument_parser)
+# Snakemake and the workflow load these only once they run, and so would in every copy.
+LOADED_LATE = (
+    "nbformat",
+    "pulp",
+    "smart_open",
+    "snakemake.scheduling.job_scheduler",
+    "slicebound.pipeline.session",
+    "slicebound.results.publish",
+    "slicebound.tables.build",
+)
+
+
+@cache
+def load_ahead():
+    snakemake.cli.get_argument_parser()
+    for name in LOADED_LATE:
+        with suppress(ImportError):
+            import_module(name)
 
 
 class CopiedServer:
@@ -47,7 +66,7 @@ class CopiedServer:
 
 def started(arguments, output, before=None, with_server=True):
     """The process, which calls `before` first, and prints to the file `output`."""
-    load_plugins()
+    load_ahead()
 
     def run():
         # Collecting would copy all of the memory that the two processes share.

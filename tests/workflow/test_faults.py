@@ -15,6 +15,7 @@ from support import TINY_GAUSSIAN, arguments_for, config, no_figures, plan_of, r
 from workflow.forking import started, workflow
 
 from slicebound import cli
+from slicebound.plan import facts, probing
 from slicebound.store import artifact
 
 # An estimator that waits while a file exists, so that a test can act in mid-job.
@@ -125,8 +126,7 @@ def test_a_forced_retrain_that_differs_never_meets_old_estimates(project, monkey
     assert table_bytes("results/e") == clean
 
 
-def test_a_full_disk_leaves_no_partial_artifact(project, monkeypatch):
-    run_here(PLAIN, monkeypatch)
+def test_a_full_disk_leaves_no_partial_artifact(published_project, project):
     before, trained = table_bytes("results/e"), stored(project, "ensemble")
 
     def small_files_only():
@@ -140,7 +140,8 @@ def test_a_full_disk_leaves_no_partial_artifact(project, monkeypatch):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
-def test_cuda_without_a_gpu_is_refused_before_any_work(project):
+def test_cuda_without_a_gpu_is_refused_before_any_work(project, monkeypatch):
+    monkeypatch.setattr(facts, "ask", probing.ask)
     output = workflow(project, config(top={"device": "cuda"}), ok=False)
     assert "device: is cuda, and torch finds no CUDA device" in output
     assert not list(project.glob("store/*/*.h5"))

@@ -4,7 +4,6 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
 import yaml
 from support import ROOT, TINY_GAUSSIAN, TINY_IRIS, config, plan_of, run_here, table_bytes
 from workflow.forking import forked
@@ -33,12 +32,6 @@ def rules(output):
 
 def files(stage="*"):
     return {str(path) for path in Path().glob(f"store/{stage}/*.h5")}
-
-
-@pytest.fixture
-def stored(project, monkeypatch):
-    """A project that has published PLAIN, with no pictures."""
-    run_here(PLAIN, monkeypatch)
 
 
 def test_the_rule_graph_is_the_flow_of_data(project):
@@ -78,7 +71,7 @@ def test_each_job_says_in_words_what_it_does(project):
         assert ("d=10 n=30" in message) == ("ensemble" in rule or rule == "estimate_mi")
 
 
-def test_a_renamed_experiment_is_published_with_no_work(stored):
+def test_a_renamed_experiment_is_published_with_no_work(published_project):
     (projection,) = files("projection")
     assert rules(invoke(PLAIN, "-f", projection)) == {"sample_projection"}
     # Snakemake has now recorded that job's parameters, in which the experiment has its old name.
@@ -86,7 +79,7 @@ def test_a_renamed_experiment_is_published_with_no_work(stored):
     assert table_bytes("results/new") == table_bytes("results/e")
 
 
-def test_all_that_follows_a_forced_file_is_recomputed(stored):
+def test_all_that_follows_a_forced_file_is_recomputed(published_project):
     (ensemble,) = files("ensemble")
     for flags in (["-R", ensemble], ["-R", "train_ensemble"], ["-f", "all", ensemble]):
         assert rules(invoke(PLAIN, "-n", *flags)) == {"train_ensemble", *AFTER_TRAINING}
@@ -100,7 +93,7 @@ def test_forcing_one_cell_leaves_the_others(project, monkeypatch):
     assert output.count("rule train_ensemble:") == output.count("rule estimate_mi:") == 1
 
 
-def test_a_deleted_file_is_noticed_at_every_stage(stored):
+def test_a_deleted_file_is_noticed_at_every_stage(published_project):
     order = [stage for stage in STAGES if files(stage)]
     for place, stage in enumerate(order):
         (path,) = files(stage)
@@ -110,7 +103,7 @@ def test_a_deleted_file_is_noticed_at_every_stage(stored):
         Path("aside").rename(path)
 
 
-def test_looking_needs_no_lock_but_running_and_deleting_do(stored):
+def test_looking_needs_no_lock_but_running_and_deleting_do(published_project):
     # A forked copy would share a lock that this process held under the same name.
     held = lock.FileLock("store/lock")
     with held:
@@ -120,8 +113,9 @@ def test_looking_needs_no_lock_but_running_and_deleting_do(stored):
             assert "is in use by" in invoke(PLAIN, flag, status=1)
 
 
-def test_deleting_all_output_spares_what_another_project_uses(project, monkeypatch):
-    run_here(PLAIN, monkeypatch)
+def test_deleting_all_output_spares_what_another_project_uses(
+    published_project, project, monkeypatch
+):
     theirs = files()
     Path("mine").mkdir()
     monkeypatch.chdir("mine")
@@ -137,7 +131,7 @@ def test_deleting_all_output_spares_what_another_project_uses(project, monkeypat
     assert {Path(path).parent.name for path in files()} == {"tables", "figures"}
 
 
-def test_finished_experiments_are_published_though_another_fails(stored):
+def test_finished_experiments_are_published_though_another_fails(published_project):
     # It passes the trial that planning makes, and fails in its job.
     Path("bad.py").write_text(
         "import os\ndef estimate(weights, points):\n"

@@ -13,7 +13,7 @@ import snakemake.script
 from snakemake.persistence import PersistenceBase
 from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.workflow import DAG, Workflow
-from support import run_here, table_bytes
+from support import table_bytes
 from workflow.test_invocations import PLAIN, files, invoke
 
 from slicebound.pipeline import slurm_arrays
@@ -62,8 +62,7 @@ def _set_unless_hook(workflow, name, value):
         object.__setattr__(workflow, name, value)
 
 
-def test_without_all_the_rest_the_tables_are_the_same(project, monkeypatch):
-    run_here(PLAIN, monkeypatch)
+def test_without_all_the_rest_the_tables_are_the_same(published_project, monkeypatch):
     expected = table_bytes("results/e")
     for path in (*files("tables"), *Path("results/e").glob("*.csv")):
         Path(path).unlink()

@@ -10,7 +10,16 @@ import time
 from pathlib import Path
 
 import pytest
-from support import ROOT, TINY_GAUSSIAN, TINY_IRIS, config, plan_of, snakemake, table_bytes
+from support import (
+    ROOT,
+    TINY_GAUSSIAN,
+    TINY_IRIS,
+    config,
+    in_new_interpreter,
+    plan_of,
+    snakemake,
+    table_bytes,
+)
 
 from slicebound.execution.warm import client, jobs
 
@@ -98,12 +107,13 @@ def test_the_numbers_are_those_of_jobs_that_start_afresh(project):
     assert table_bytes("0/results/e") == table_bytes("1/results/e")
 
 
-@pytest.mark.parametrize("kernels", [True, False])
-def test_the_server_loads_the_compiler_only_if_kernels_are_on(project, kernels):
-    plan = plan_of({"experiments": {"e": TINY_IRIS}, "kernels": kernels})
-    names = ", ".join([jobs.RUNNER, *jobs.imported_ahead(plan.jobs.values()), jobs.PUBLISHER])
-    code = f"import sys, {names}; print('llvmlite' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{kernels}\n"
+def test_the_server_loads_the_compiler_only_if_kernels_are_on(project):
+    code = ""
+    for kernels in (False, True):
+        plan = plan_of({"experiments": {"e": TINY_IRIS}, "kernels": kernels})
+        names = ", ".join([jobs.RUNNER, *jobs.imported_ahead(plan.jobs.values()), jobs.PUBLISHER])
+        code += f"import sys, {names}; print('llvmlite' in sys.modules)\n"
+    assert in_new_interpreter(code) == "False\nTrue\n"
 
 
 def test_a_job_that_draws_loads_no_statistics_even_by_way_of_the_server(project):
@@ -116,4 +126,4 @@ def test_a_job_that_draws_loads_no_statistics_even_by_way_of_the_server(project)
         "import slicebound.figures.catalog\n"
         "print('scipy.stats' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+    assert in_new_interpreter(code) == "False\n"
