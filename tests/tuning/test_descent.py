@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 import torch
+from scipy.optimize import minimize
+from scipy.special import expit
 from support import generators, random_subspace
 
 from slicebound.records import Points
 from slicebound.training.quantizer import Grid
 from slicebound.training.task import Task
-from slicebound.tuning import descent, learner, network
+from slicebound.tuning import descent, learner, network, newton
 from slicebound.tuning.fixing import Fixing
 
 TEXTS = ["red cat", "a dog was blue", "cat", "it was green green", "dog dog"]
@@ -54,3 +56,38 @@ def test_fixing_ends_on_the_grid_with_the_largest_coordinates(steps, grid):
     assert not free.any()
     assert np.array_equal(grid.rounded(coordinates), coordinates)
     assert {*np.flatnonzero(coordinates)} == {*np.argsort(-np.abs(start))[:6]}
+
+
+def test_newton_finds_the_least_of_a_logistic_loss():
+    rng = np.random.default_rng(0)
+    slopes = rng.standard_normal((50, 4)) + 0.5
+    coordinates, free, quadratic = (
+        np.zeros(4),
+        np.array([True, True, False, True]),
+        np.zeros((5, 4)),
+    )
+    coordinates[2] = 0.3
+    for number in range(300):
+        odds = slopes @ coordinates
+        found = np.logaddexp(0, -odds), -expit(-odds)[:, None] * slopes
+        newton.step(coordinates, free, quadratic, *found, number, ridge=1e-6)
+    best = minimize(
+        lambda own: np.logaddexp(0, -slopes @ np.insert(own, 2, 0.3)).sum(), np.zeros(3)
+    )
+    np.testing.assert_allclose(coordinates, np.insert(best.x, 2, 0.3), atol=1e-3)
+
+
+def test_the_others_make_up_for_a_coordinate_that_is_set_to_0():
+    """Against trying each coordinate, and solving for the others afresh."""
+    rng = np.random.default_rng(1)
+    design, start = rng.standard_normal((7, 6)), rng.standard_normal(6)
+    kept = [*range(6)]
+    while len(kept) > 3:
+        options = [[one for one in kept if one != left_out] for left_out in kept]
+        kept = min(options, key=lambda own: np.linalg.lstsq(design[:, own], design @ start)[1][0])
+    coordinates, free, inverse = start.copy(), np.ones(6, bool), np.linalg.inv(design.T @ design)
+    Fixing(Grid(5, "auto"), 3, 2 / 3).apply(coordinates, free, np.zeros(1), 2 / 3, inverse)
+    assert np.flatnonzero(coordinates).tolist() == kept
+    np.testing.assert_allclose(
+        coordinates[kept], np.linalg.lstsq(design[:, kept], design @ start)[0]
+    )

@@ -9,6 +9,7 @@ import pytest
 import torch
 import transformers
 from peft import PeftModel
+from tuning import tiny
 
 from slicebound.errors import InputError
 from slicebound.features import encoder_files
@@ -169,6 +170,15 @@ def test_a_model_too_large_is_refused_before_it_is_built(bases, tmp_path):
 def test_a_model_that_looks_ahead_is_refused(bases, tmp_path):
     with pytest.raises(InputError, match="looks ahead"):
         build(edited(bases["llama"], tmp_path / "both", is_causal=False), language=True)
+
+
+def test_a_model_that_reads_its_padding_is_refused(bases, tmp_path):
+    shutil.copytree(bases["bert"], tmp_path / "fourier")
+    config = transformers.FNetConfig(vocab_size=15, **tiny.COMMON)
+    transformers.FNetForMaskedLM(config).save_pretrained(tmp_path / "fourier")
+    model = build(tmp_path / "fourier", MASKED)
+    with pytest.raises(InputError, match="than in a batch"):
+        model.verify_adapter(np.zeros(model.size), model.tokenizer(["red cat", "cat", "red dog"]))
 
 
 def test_a_prompt_needs_the_models_own_head(bases, tmp_path):

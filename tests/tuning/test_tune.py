@@ -21,6 +21,7 @@ import slicebound
 from slicebound.bounds.quantization import occam
 from slicebound.certificates import folder
 from slicebound.cli import main
+from slicebound.data.table import reader
 from slicebound.errors import InputError
 from slicebound.store import checkpoint
 from slicebound.tuning.network import Pretrained
@@ -102,7 +103,12 @@ def test_the_claims_are_about_the_adapter(made, bases):
     np.testing.assert_allclose(predicted["bits_per_token"], tuned / math.log(2), atol=1e-5)
     printed = flat((made / "language.txt").read_text())
     assert f"test rows {base.mean() / math.log(2):.3f} {tuned.mean() / math.log(2):.3f}" in printed
-    for words in ("about mixtures", "never have seen these rows", "a second certificate"):
+    for words in (
+        "about mixtures",
+        "never have seen these rows",
+        "a second certificate",
+        "for 1 try",
+    ):
         assert words in printed
         assert words in flat((made / "language/report.html").read_text())
 
@@ -165,6 +171,36 @@ def test_the_second_certificate_must_be_of_the_same_model(copy):
     rehashed("language", *(name for name in record("language")["files"] if name[:5] == "test/"))
     with pytest.raises(InputError, match="`experiment`"):
         slicebound.check("language", "train.csv")
+    forge("language/test", bound="occam")
+    rehashed("language", "test/certificate.json")
+    with pytest.raises(InputError, match="not the test file's certificate"):
+        slicebound.check("language", "train.csv")
+
+
+def test_a_huge_weight_hides_no_other(copy):
+    place, name = "language/test", "adapter/adapter_model.safetensors"
+    weights, tensors = np.load(f"{place}/model.npz")["weights"].copy(), load_file(f"{place}/{name}")
+    shifts = tensors[min(key for key in tensors if key.endswith("gate_proj.lora_B.bias"))]
+    weights[0] = shifts[0] = -1e6
+    shifts[1] += 1
+    save_file(tensors, f"{place}/{name}")
+    forge(place, arrays={"weights": weights})
+    rehashed(place, name)
+    with pytest.raises(InputError, match="not the adapter that was certified"):
+        slicebound.load_model(place)
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('text\nIs it red?\n"No, blue."\n"a\nb"\n', ("Is it red?", "No, blue.", "a\nb")),
+        ("text\nIs it red?\nNo, blue; or not.\n", ("Is it red?", "No, blue; or not.")),
+    ],
+)
+def test_a_file_of_texts_alone(content, texts, project):
+    Path("a.csv").write_text(content)
+    settings = {"target": None, "text": "text", "task": "language", "only_text": True}
+    assert reader.load(path="a.csv", **settings).text == texts
 
 
 def test_a_base_that_has_moved_or_changed(bases, project, capsys):

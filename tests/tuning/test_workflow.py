@@ -76,7 +76,7 @@ def test_held_out_texts_and_rounding_afterwards(using, monkeypatch):
 
 
 def test_a_new_head_with_claims_by_class(using, monkeypatch):
-    using("bert")
+    using("gpt2")
     own = {"data": LABELED | {"sampling": "all"}, "model": BASE, "d": "full"}
     asked = {"options": 1, "holdout": 0.4, "per_class": True}
     run_here(
@@ -111,6 +111,7 @@ def test_ensembles_and_their_information(posterior, using, monkeypatch):
         ({"data": TABLE | {"task": "language", "sampling": "iid"}}, "must be all"),
         ({"train": {"posterior": {}}}, "train.posterior: does not go with"),
         ({"train": {"quantizer": {"levels": 4, "nonzero": 2}}}, "an odd number of levels"),
+        ({"train": {"optimizer": "newton"}}, "newton is for a pretrained classifier"),
         ({"features": "gabor"}, "reads the text itself"),
         ({"model": "mlp", "data": "iris", "train": {"steps": 3}}, "is for a pretrained model"),
     ],

@@ -41,13 +41,19 @@ def check(
     if f"{ON_TEST}/{RECORD}" not in opened.certificate.files:
         return checked
     inner = folders.read(opened.file(ON_TEST), model)
-    if ON_TEST in {name.partition("/")[0] for name in inner.certificate.files}:
-        raise MismatchError(f"{inner.path} holds a further certificate.")
+    if (opened.certificate.bound, inner.certificate.bound) != ("occam", "holdout"):
+        raise MismatchError(f"{inner.path} is not the test file's certificate beside an occam one.")
     # Their claims hold together only if they are two of one experiment's, and of one model.
     first, second = (_identity(one) for one in (opened, inner))
     for name in first:
         same(f"`{name}`", second[name], first[name])
-    return replace(checked, on_test=check(inner.path, data, test, run_code=run_code, model=model))
+    on_test = check(inner.path, data, test, run_code=run_code, model=model)
+    return replace(
+        checked,
+        warnings=[*dict.fromkeys([*checked.warnings, *on_test.warnings])],
+        not_redrawn=[*dict.fromkeys([*checked.not_redrawn, *on_test.not_redrawn])],
+        on_test=on_test,
+    )
 
 
 def _identity(folder: Folder) -> dict[str, object]:

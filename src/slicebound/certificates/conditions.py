@@ -10,6 +10,8 @@ from slicebound.records import Settings
 from slicebound.tables.copies import Recount
 
 NEGLIGIBLE = 0.002
+# What `tune` pays for its defaults, for each of the user's tries. docs/tuning.md has the list.
+RECIPES = 2**20
 MIXTURES = (
     "The limits in bits are about mixtures with fallbacks: the tuned model gives way to the "
     "untuned one, and both to a uniform guess, wherever those have predicted the text better so "
@@ -97,11 +99,15 @@ def tries(bound: str, experiment: Settings) -> int:
 def conditions(bound: str, experiment: Settings) -> Iterator[str]:
     """Whole sentences, on all that narrows the `scope` or must be taken on trust."""
     kind, data, model = rule_of(bound), experiment["data"], experiment["model"]
-    count = tries(bound, experiment)
+    count, own = tries(bound, experiment), experiment["certificate"].get("holdout_options")
+    by_tune = model["name"] == "pretrained" and count == RECIPES * (own or 0)
+    count //= RECIPES if by_tune else 1
     yield (
         f"It pays for {count:,} {'try' if count == 1 else 'tries'}, which must cover {kind.tries}, "
         "other seeds included."
     )
+    if by_tune:
+        yield f"It also pays for the {RECIPES:,} recipes from which the defaults were picked."
     yield from kind.trusted
     if data["sampling"] == "all" and counted_rows(bound, experiment) != "test":
         lists = ["the classes"] * (data.get("task", "classification") == "classification")

@@ -268,6 +268,7 @@ def _paid_for(parts: Parts, price: Price, draws: Draws) -> Array:
         draws.confirmed(name, noise, "the posterior's noise")
     subspace = Subspace(kind, factors, size, d, offset)
     weights = subspace.certified_weights(price.coordinates.astype(model.dtype))
-    if not np.abs(weights - parts.folder.arrays["weights"]).max() <= SINGLE * np.abs(weights).max():
+    slack = (DOUBLE if certificate.base_files else SINGLE) * np.abs(weights).max()
+    if not np.abs(weights - parts.folder.arrays["weights"]).max() <= slack:
         raise MismatchError("Its weights are not those that it pays for.")
     return weights

@@ -62,8 +62,10 @@ def guarantee(certificate: Certificate, flags: Sequence[str]) -> Iterator[str]:
     if certificate.baseline is not None:
         baseline = figure(certificate, certificate.claims[0], certificate.baseline)
         measure = "a mean" if certificate.error_scale else "an error rate"
-        measure = "a cost" if certificate.claims[0].quantity in IN_BITS else measure
-        yield f"The best constant prediction has {measure} of {baseline}."
+        subject = f"The best constant prediction has {measure}"
+        if certificate.claims[0].quantity in IN_BITS:
+            subject = "A uniform guess has a cost"
+        yield f"{subject} of {baseline}."
     for flag in flags:
         yield f"Do not quote it: {FLAGS[flag]}."
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from slicebound.certificates.comparison import SINGLE, MismatchError
+from slicebound.certificates.comparison import DOUBLE, MismatchError
 from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.certificates.folder import Folder
 from slicebound.data.identity import file_sha256
@@ -13,6 +13,9 @@ from slicebound.data.validation import quoted, reading
 from slicebound.errors import InputError
 from slicebound.features import encoder_files
 from slicebound.models.adapted import ADAPTER, ADAPTER_SETTINGS, ADAPTER_WEIGHTS, naming_base
+
+# Of a float32. Each number is held to its own size, so that a huge one can hide no other.
+LAST_DIGIT = 2.0**-22
 
 
 def base_hashes(folder: Path) -> dict[str, str]:
@@ -54,10 +57,9 @@ def confirm_adapter(
         found = {name: folder.file(ADAPTER + name).read_bytes() for name in own}
         first, second = (json.loads(one[ADAPTER_SETTINGS]) for one in (own, found))
         wanted, given = (load(one[ADAPTER_WEIGHTS]) for one in (own, found))
-    slack = SINGLE * np.abs(folder.arrays["weights"]).max()
     if (listed, first, wanted.keys()) != (own.keys(), second, given.keys()) or not all(
         (one.shape, one.dtype) == (given[name].shape, given[name].dtype)
-        and np.allclose(one, given[name], 0, slack * one.any(), equal_nan=True)
+        and np.allclose(one, given[name], LAST_DIGIT, DOUBLE * one.any(), equal_nan=True)
         for name, one in wanted.items()
     ):
         raise MismatchError(f"{folder.path / ADAPTER} is not the adapter that was certified.")

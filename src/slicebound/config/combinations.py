@@ -86,6 +86,13 @@ def _tuning(experiment: Experiment) -> Problems:
     data, train = experiment.data, experiment.train
     if train.steps and (train.posterior or train.penalty or not experiment.pretrained):
         yield "train.steps", "is for a pretrained model without a posterior or penalty; use epochs"
+    others = train.posterior, train.penalty, train.weight_decay, data.is_language
+    if train.optimizer == "newton" and (any(others) or not experiment.pretrained):
+        yield (
+            "train.optimizer",
+            "newton is for a pretrained classifier without a posterior, penalty or weight_decay; "
+            "use adam",
+        )
     grid = train.quantizer
     if grid and grid.nonzero and not (experiment.pretrained and grid.levels % 2):
         yield "train.quantizer.nonzero", "needs a pretrained model, and an odd number of levels"

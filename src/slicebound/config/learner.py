@@ -317,8 +317,9 @@ class Train(Section):
     default."""
     learning_rate: Positive = 0.1
     """The step size for w′. Under a posterior it is the share of a Newton step, 0.6 by default."""
-    optimizer: Literal["adam", "sgd"] = "adam"
-    """Adam, or SGD with momentum."""
+    optimizer: Literal["adam", "sgd", "newton"] = "adam"
+    """Adam, or SGD with momentum. `newton` is for a `pretrained` classifier with d up to about a
+    thousand. It finds its own steps, and uses neither `learning_rate` nor `schedule`."""
     momentum: Share = 0.9
     """The momentum of `sgd`."""
     schedule: Literal["constant", "cosine"] = "constant"

@@ -14,6 +14,7 @@ from slicebound.records import Array, Arrays, Points
 from slicebound.training.optimizers import Adam, Momentum
 from slicebound.training.recipe import Recipe
 from slicebound.training.task import Task, Trained
+from slicebound.tuning import newton
 from slicebound.tuning.fixing import Fixing
 from slicebound.tuning.network import Pretrained
 from slicebound.tuning.tokens import lengths
@@ -29,38 +30,47 @@ class Run:
 
     Attributes:
         free, reach: as `Fixing` has them.
-        mean, square: the optimizer's averages of the gradient.
+        memory: what the optimizer keeps of earlier gradients, in rows of d numbers.
     """
 
     coordinates: Array
     free: Array
-    mean: Array
-    square: Array
+    memory: Array
     reach: Array
     steps: Array
 
     @classmethod
-    def kept_in(cls, arrays: Arrays, name: str, d: int) -> "Run":
-        fresh = cls(np.zeros(d), np.ones(d, bool), np.zeros(d), np.zeros(d), *np.zeros((2, 1)))
+    def kept_in(cls, arrays: Arrays, name: str, d: int, rows: int) -> "Run":
+        fresh = cls(np.zeros(d), np.ones(d, bool), np.zeros((rows, d)), *np.zeros((2, 1)))
         own = (field.name for field in fields(cls))
         return cls(*(arrays.setdefault(f"{name}/{one}", getattr(fresh, one)) for one in own))
 
 
 def tune(task: Task, recipe: Recipe, steps: int) -> Trained:
     """Every run starts at w′ = 0, the untuned model."""
-    trained, model = [], cast(Pretrained, task.model)
-    fixing = Fixing.of(recipe, task.subspace.d)
+    trained, model, d = [], cast(Pretrained, task.model), task.subspace.d
+    fixing, by_newton = Fixing.of(recipe, d), recipe.optimizer == "newton"
     for number, rng in enumerate(task.generators):
-        run = Run.kept_in(task.checkpoint.arrays, f"run/{rng.integers(2**63)}", task.subspace.d)
+        name = f"run/{rng.integers(2**63)}"
+        run = Run.kept_in(task.checkpoint.arrays, name, d, d + 1 if by_newton else 2)
         batches = _batches(task.samples[number], recipe.batch_size, rng)
         for batch in islice(batches, int(run.steps[0]), steps):
-            done = float(run.steps[0])
-            rate = recipe.rate(done / steps) * min(1, (done + 1) / (WARM_UP_SHARE * steps))
             with np.errstate(all="ignore"):
-                _step(run, _gradient(model, task.subspace, run.coordinates, batch), recipe, rate)
+                found, inverse = _gradients(model, task.subspace, run.coordinates, batch), None
+                if by_newton:
+                    used = max(run.free.sum(), fixing.nonzero if fixing else d)
+                    terms = run.steps[0], newton.ridge(model.size, used)
+                    inverse = newton.step(run.coordinates, run.free, run.memory, *found, *terms)
+                else:
+                    _step(run, found[1].mean(axis=0), recipe, steps)
+                run.steps[0] += 1
                 if fixing:
-                    fixing.apply(run.coordinates, run.free, run.reach, (done + 1) / steps)
+                    fixing.apply(
+                        run.coordinates, run.free, run.reach, run.steps[0] / steps, inverse
+                    )
             task.checkpoint.save()
+        # A finished run needs no more than its coordinates.
+        task.checkpoint.arrays[f"{name}/memory"] = np.empty(0)
         trained.append(run.coordinates)
     return Trained(np.stack(trained))
 
@@ -75,29 +85,31 @@ def _batches(sample: Points, size: int, rng: np.random.Generator) -> Iterator[Po
             yield sample[order[start : start + size]]
 
 
-def _gradient(model: Pretrained, subspace: Subspace, coordinates: Array, batch: Points) -> Array:
-    """Of the batch's mean loss, with respect to w′."""
+def _gradients(
+    model: Pretrained, subspace: Subspace, coordinates: Array, batch: Points
+) -> tuple[Array, Array]:
+    """Each row's loss (m,), and its gradient (m, d) with respect to w′."""
     labels = torch.as_tensor(batch.y).to(model.device)
 
     def loss(outputs: torch.Tensor, places: Array) -> torch.Tensor:
         if outputs.shape[1] == 1:
-            return outputs.sum()
-        return torch.nn.functional.cross_entropy(outputs, labels[places], reduction="sum")
+            return outputs[:, 0]
+        return torch.nn.functional.cross_entropy(outputs, labels[places], reduction="none")
 
-    total = model.gradient(torch.from_numpy(subspace.weights(coordinates)), batch.x, loss)
-    return subspace.projection.reduce(total.numpy()) / len(labels)
+    losses, slopes = model.gradients(torch.from_numpy(subspace.weights(coordinates)), batch.x, loss)
+    return losses, subspace.projection.reduce(slopes.astype(np.float64))
 
 
-def _step(run: Run, gradient: Array, recipe: Recipe, rate: float) -> None:
+def _step(run: Run, gradient: Array, recipe: Recipe, steps: int) -> None:
     """The fewer coordinates are free, the further each goes, so that a step keeps its length."""
-    moved, mean = torch.zeros(len(gradient), dtype=torch.float64), torch.from_numpy(run.mean)
+    done, moved = float(run.steps[0]), torch.zeros(len(gradient), dtype=torch.float64)
+    rate = recipe.rate(done / steps) * min(1, (done + 1) / (WARM_UP_SHARE * steps))
     optimizer = Adam(moved) if recipe.optimizer == "adam" else Momentum(moved, recipe.momentum)
     if isinstance(optimizer, Adam):
-        optimizer.mean, optimizer.square = mean, torch.from_numpy(run.square)
-        optimizer.steps += run.steps[0]
+        optimizer.mean, optimizer.square = torch.from_numpy(run.memory)
+        optimizer.steps += done
     else:
-        optimizer.velocity = mean
+        optimizer.velocity = torch.from_numpy(run.memory[0])
     gradient = gradient + recipe.weight_decay * run.coordinates
     optimizer.step(torch.from_numpy(gradient), rate / math.sqrt(run.free.mean() or 1))
     run.coordinates[run.free] += moved.numpy()[run.free]
-    run.steps[0] += 1

@@ -29,7 +29,10 @@ class TuningLearner:
         """The frozen weights need no gradient, so a backward pass costs at most a forward one."""
         steps = self.steps_for(sizes.n)
         rows = steps * sizes.n // math.ceil(sizes.n / self.recipe.batch_size)
-        return Effort(steps, passes=2 * rows, operations=4 * steps * sizes.theta_products)
+        curvature = sizes.d**2 * (self.recipe.optimizer == "newton")
+        operations = 4 * rows * sizes.theta_products + steps * curvature * sizes.d
+        held = 12 * min(sizes.n, self.recipe.batch_size) * sizes.size + 48 * curvature
+        return Effort(steps, 2 * rows, operations, working_bytes=held)
 
 
 def build(steps: int | None, **settings: Any) -> TuningLearner:

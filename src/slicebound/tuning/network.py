@@ -25,10 +25,10 @@ from slicebound.tuning.tokens import PADDING, Tokenizer, lengths
 BATCH_TOKENS, BATCH_LOGITS = 768, 2**24
 GPU_FACTOR = 8
 # How far peft's outputs may be from ours, as a share of the largest.
-ROUNDING = 1e-3
+ROUNDING = 1e-4
 
 RowLoss = Callable[[torch.Tensor, Array], torch.Tensor]
-"""A summed loss, from the outputs (batch, outputs) and the places of that batch's rows."""
+"""Each row's loss (batch,), from a batch's outputs and the places of its rows."""
 
 
 class Pretrained(Network):
@@ -82,12 +82,12 @@ class Pretrained(Network):
         return device
 
     def run(self, weights: torch.Tensor, x: Array) -> torch.Tensor:
-        """The outputs (batch, outputs) of one batch, with the weights (D,)."""
+        """The outputs (batch, outputs) of one batch, with the weights (D,) or (batch, D)."""
         counts, network = lengths(x), self.base.network
         ids = torch.tensor(x[:, : counts.max()], dtype=torch.int64).to(self.device)
         mask = ids != PADDING
         ids = torch.where(mask, ids, network.config.pad_token_id)
-        with shifted(network, self.pieces, weights.to(self.device, torch.float32)):
+        with shifted(network, self.pieces, torch.atleast_2d(weights).to(self.device).float()):
             if self.reading is Reading.HEAD:
                 return network(input_ids=ids, attention_mask=mask.long()).logits
             if self.reading is not Reading.EVERY_TOKEN:
@@ -123,14 +123,16 @@ class Pretrained(Network):
             yield order[:size]
             order = order[size:]
 
-    def gradient(self, weights: torch.Tensor, x: Array, loss: RowLoss) -> torch.Tensor:
-        """Of a loss that is summed over the rows x, at the weights (D,)."""
-        weights = weights.detach().requires_grad_()
-        total = torch.zeros_like(weights)
+    def gradients(self, weights: torch.Tensor, x: Array, loss: RowLoss) -> tuple[Array, Array]:
+        """Each row's loss (m,) at the weights (D,), and its gradient (m, D)."""
+        losses, slopes = np.empty(len(x)), np.empty((len(x), self.size), np.float32)
         for places in self.batches(x):
-            total += torch.autograd.grad(loss(self.run(weights, x[places]), places), weights)[0]
+            copies = weights.detach().float().repeat(len(places), 1).requires_grad_()
+            own = loss(self.run(copies, x[places]), places)
+            slopes[places] = torch.autograd.grad(own.sum(), copies)[0].cpu().numpy()
+            losses[places] = own.detach().cpu().numpy()
             self._worked(2 * int(lengths(x[places]).sum()))
-        return total
+        return losses, slopes
 
     def backward(self, like: torch.Tensor, randomness: str = "different") -> Backward:
         """The outputs come first, so that a large batch can be taken in parts."""
@@ -141,7 +143,8 @@ class Pretrained(Network):
                 outputs = self.in_batches(weights[0], rows)
             self._worked(int(lengths(rows).sum()))
             slopes = torch.autograd.grad(objective(outputs.requires_grad_()[None]), outputs)[0]
-            return self.gradient(weights[0], rows, lambda own, at: (own * slopes[at]).sum())[None]
+            found = self.gradients(weights[0], rows, lambda own, at: (own * slopes[at]).sum(dim=1))
+            return torch.from_numpy(found[1].sum(axis=0))[None].to(weights)
 
         return gradient
 
@@ -170,10 +173,14 @@ class Pretrained(Network):
         self, member_weights: Callable[[int], Array], samples: Points, losses: Array, loss: Judge
     ) -> None:
         if np.isfinite(weights := member_weights(0)).all():
-            self.verify_adapter(weights, samples[0, :2].x)
+            self.verify_adapter(weights, samples.pool_x)
 
     def verify_adapter(self, weights: Array, x: Array) -> None:
-        """Raise unless peft gives our outputs, when it is given each row alone and whole."""
+        """Raise unless peft, given a row alone, has the outputs that it gets here in a batch.
+
+        The shortest and the longest of the rows x are tried, so that one is padded the most.
+        """
+        x = x[[lengths(x).argmin(), lengths(x).argmax()]]
         plain, found = adapter.loaded(self.base, self.adapter(weights)), []
         for row, count, slot in zip(x, lengths(x), self._slots(x, lengths(x))[1], strict=True):
             ids = torch.tensor(row[:count], dtype=torch.int64).to(self.device)
@@ -181,7 +188,7 @@ class Pretrained(Network):
             if self.reading is Reading.EVERY_TOKEN:
                 logits = nn.functional.cross_entropy(logits[:-1], ids[1:])[None] / math.log(2)
             found.append((logits[slot, self.words] if self.words else logits).cpu().numpy())
-        own = self.certified_outputs(weights, x)
+        own = self.run(torch.from_numpy(weights), x).cpu().numpy()
         if not np.allclose(found, own, 0, ROUNDING * max(1, np.abs(own).max()), equal_nan=True):
             raise InputError(
                 "The model gives other outputs as a peft adapter, one text at a time, than in a "

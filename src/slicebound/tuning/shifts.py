@@ -18,12 +18,6 @@ from transformers.pytorch_utils import Conv1D
 from slicebound.errors import InputError
 from slicebound.tuning.base import Base, Reading
 
-# The last layer of an attention or a feed-forward part, as the usual families name it. It writes
-# to a stream whose scale differs widely between blocks and models, so that no one step suits it.
-WRITES_BACK = re.compile(
-    r"\.((c|o|out|down)_proj|(output|attention|attn)\.dense|out_lin|lin2|fc2|dense_4h_to_h|W?o)$"
-)
-
 
 @dataclass(frozen=True)
 class Piece:
@@ -41,7 +35,9 @@ class Piece:
 def pieces_of(base: Base, reading: Reading) -> list[Piece]:
     """In the order of the weights. Certificates rest on this choice, so it can never change.
 
-    A classifier moves only the upper half of its blocks, which spares half of the backward pass.
+    It takes the layers that widen their input, if there are any. They read a normalized signal, so
+    one size of step suits them in every block and model. A classifier moves only the upper half of
+    its blocks, which spares half of the backward pass.
     """
     network = base.network
     own = {id(one) for one in network.base_model.modules()}
@@ -58,8 +54,9 @@ def pieces_of(base: Base, reading: Reading) -> list[Piece]:
     pieces = [
         Piece(name, (outputs,), inputs)
         for name, (block, (outputs, inputs)) in layers.items()
-        if block >= first and not WRITES_BACK.search(name)
+        if block >= first
     ]
+    pieces = [one for one in pieces if one.size > one.inputs] or pieces
     if base.head:
         head = network.get_submodule(base.head)
         pieces += [Piece(base.head, (*one.shape,), head.in_features) for one in head.parameters()]
@@ -73,10 +70,14 @@ def _widths(layer: nn.Linear | Conv1D) -> tuple[int, int]:
 
 @contextmanager
 def shifted(network: nn.Module, pieces: list[Piece], weights: torch.Tensor) -> Iterator[None]:
-    """Within it the network has these weights (D,). Its own are never written to."""
+    """Within it the network has these weights (1, D), or (rows, D) with a copy for each row.
+
+    Its own are never written to.
+    """
+    parts = weights.split([one.size for one in pieces], dim=1)
     with ExitStack() as hooks:
-        for piece, values in zip(pieces, weights.split([one.size for one in pieces]), strict=True):
-            hook = partial(_add, values.view(piece.shape))
+        for piece, values in zip(pieces, parts, strict=True):
+            hook = partial(_add, values.unflatten(1, piece.shape))
             hooks.enter_context(network.get_submodule(piece.layer).register_forward_hook(hook))
         yield
 
@@ -84,4 +85,8 @@ def shifted(network: nn.Module, pieces: list[Piece], weights: torch.Tensor) -> I
 def _add(
     values: torch.Tensor, _: nn.Module, inputs: tuple[torch.Tensor], output: torch.Tensor
 ) -> torch.Tensor:
-    return output + (values if values.ndim == 1 else inputs[0] @ values.T)
+    rows = (len(values), -1)
+    added = values[:, None]
+    if values.ndim == 3:
+        added = inputs[0].reshape(*rows, values.shape[2]) @ values.mT
+    return (output.reshape(*rows, values.shape[1]) + added).view_as(output)

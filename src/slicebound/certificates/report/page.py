@@ -74,10 +74,15 @@ def _main_claim(certificate: Certificate) -> Iterator[str]:
     claim = certificate.claims[0]
     yield f'<p class="claim">{statement.confidence(certificate)}, {_said(certificate, claim)}.</p>'
     yield paragraph(kind_named(certificate.bound).basis(certificate))
+    in_bits = claim.quantity in statement.IN_BITS
+    guess = "uniform guess" if in_bits else "constant prediction"
     bars = {
         "measured": ("Measured", claim.measured),
         "limit": ("Flagged limit" if certificate.flags else "Guaranteed limit", claim.value),
-        "baseline": ("Best constant prediction", certificate.baseline),
+        "baseline": (
+            "Uniform guess" if in_bits else "Best constant prediction",
+            certificate.baseline,
+        ),
     }
     axis = _axis(certificate, claim, [0, *(value for _, value in bars.values())])
     yield f'<div class="plot bars" {axis.grid}><div><span></span>{axis.labels()}</div>'
@@ -90,7 +95,7 @@ def _main_claim(certificate: Certificate) -> Iterator[str]:
     yield (
         '<p class="aside">Lower is better. The limit is about the whole population, so it allows '
         "for a lucky sample: the probability is that of drawing rows that give a true limit. A "
-        "constant prediction ignores its input, and a useful limit lies below it."
+        f"{guess} ignores its input, and a useful limit lies below it."
     )
     if scale := certificate.error_scale:
         yield f"An error of {scale:.10g} or more counts as 1, and one of half that size as 0.25."

@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--max-length", type=int, metavar="N", help="a text is cut at so many tokens (256)")
     add("--seed", type=int, default=0, metavar="N", help="decides the directions and the batches")
     flags.add_delta(parser, 0.05)
-    flags.add_options(parser, "models, prompts or other settings")
+    flags.add_options(parser, "models, prompts, seeds or other settings")
     flags.add_rows(parser)
 
 

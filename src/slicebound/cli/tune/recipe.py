@@ -7,16 +7,18 @@ from pathlib import Path
 
 import torch
 
+from slicebound.certificates.conditions import RECIPES
 from slicebound.cli.messages import TABLE_KEYS
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
 from slicebound.records import Settings
 
 NAME = "tuned"
-# What a certificate from the training rows pays for each of the user's own tries. It covers any d
-# up to 16,384, with any of 64 ways to choose the layers and the grid, from which ours was picked.
-RECIPES = 2**20
-FEWEST_STEPS, MOST_STEPS = 100, 600
+BATCH, FEWEST_STEPS, MOST_STEPS = 16, 100, 800
+# The most directions that a classifier's Newton steps take.
+MOST_NEWTON_D = 1024
+# The length of one of Adam's steps, or in a small model its size for each weight.
+STEP_LENGTH, STEP_FOR_EACH = 12, 0.1
 
 
 @dataclass(frozen=True)
@@ -37,16 +39,29 @@ class Request:
     def config(self, rows: int, size: int) -> Settings:
         """For so many training rows, and a model with `size` weights to move."""
         options, tries = self.options, self.options.options or 1
-        steps = min(MOST_STEPS, max(FEWEST_STEPS, math.ceil(rows / 16)))
+        # A row pays for more nats in a language model, which has more to gain from each.
+        rows_for_each, spare, levels, most = (
+            (560, 8, 5, 512) if options.target else (36, 16, 3, 2**14)
+        )
+        nonzero = max(8, min(rows // rows_for_each, most // spare))
+        d = options.d or 2 ** min(math.ceil(math.log2(spare * nonzero)), size.bit_length() - 1)
+        train: Settings = {"optimizer": "newton"}
+        if not options.target or d > MOST_NEWTON_D:
+            length = min(STEP_LENGTH, STEP_FOR_EACH * math.sqrt(size))
+            train = {"learning_rate": float(f"{length / math.sqrt(d):.2g}")}
+        epochs = 1 if options.target else 1.25
+        train |= {
+            "steps": options.steps
+            or min(MOST_STEPS, max(FEWEST_STEPS, math.ceil(epochs * rows / BATCH))),
+            "batch_size": BATCH,
+            "quantizer": {"levels": levels, "range": "auto", "nonzero": min(d, nonzero)},
+            "threads": min(torch.get_num_threads(), 256),
+        }
         experiment = {
             "data": self.data,
             "model": self.model,
-            "d": options.d or min(size, max(8, rows // (100 if options.target else 10))),
-            "train": {
-                "steps": options.steps or steps,
-                "quantizer": {"levels": 5, "range": "auto"},
-                "threads": min(torch.get_num_threads(), 256),
-            },
+            "d": d,
+            "train": train,
             "certificate": {
                 "delta": options.delta,
                 "options": RECIPES * tries,

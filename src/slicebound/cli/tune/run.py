@@ -77,9 +77,11 @@ def _workplace(out: Path) -> Iterator[None]:
 def _computed(plan: Plan) -> Results:
     experiment = plan.experiments[NAME]
     settings, needed = experiment.only.settings, set(plan.behind([experiment.tables]))
+    train = settings["train"]
     doing = (
-        f"Tuning {settings['d'][0]:,} directions among {experiment.size:,} weights, in "
-        f"{settings['train']['steps']:,} steps. Every row is scored before and after."
+        f"Tuning {experiment.size:,} weights along {settings['d'][0]:,} random directions, of "
+        f"which {train['quantizer']['nonzero']:,} are kept, in {train['steps']:,} steps. "
+        "Every row is scored before and after."
     )
     lines = [experiment.notes[0], doing, *["Going on from an earlier run."] * plan.store.exists()]
     print(*map(wrapped, lines), sep="\n", file=sys.stderr)

@@ -174,6 +174,7 @@ class Form:
         known: the layout that a certificate recorded, which settles what the file leaves open.
         new_rows: whether the rows are to be predicted, so that none may be skipped.
         reading: the edition of the rules.
+        unlabeled: whether there is no target, so that the `anchor` may be the only column.
         only: the names of the columns that are needed, if a format can pass over the others.
     """
 
@@ -188,6 +189,7 @@ class Form:
     new_rows: bool = False
     reading: int = READING
     only: tuple[str, ...] = ()
+    unlabeled: bool = False
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def load(
     check_choice("task", task, TASKS if target is not None else ["language"])
     anchor = (str(text), "named in `text`") if target is None else (str(target), "the target")
     form = Form(*anchor, header, sheet, separator, decimal, missing, known)
-    form = replace(form, reading=reading)
+    form = replace(form, reading=reading, unlabeled=target is None)
     found, regression = Findings(), task == "regression"
     first = formats.read(path, form, found)
     formats.check_sheet(path, form, first)

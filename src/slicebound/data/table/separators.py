@@ -21,8 +21,10 @@ def separator_of(path: str, heads: Heads, form: Form) -> str:
         return next(iter(heads))
     if form.header is not False:
         # A file of one column, such as texts to predict on, is not split at commas or spaces.
-        if form.new_rows and fold(" ".join(heads["\t"][0][1])) == fold(form.anchor):
-            return "\t"
+        is_alone = fold(" ".join(heads["\t"][0][1])) == fold(form.anchor)
+        if is_alone and (form.new_rows or form.unlabeled):
+            is_csv = not form.new_rows and all(len(cells) < 2 for _, cells in heads[","])
+            return "," if is_csv else "\t"
         # A title is more likely to have the name between spaces than a header is.
         named = [
             (one == " ", line, place, one)
@@ -32,8 +34,8 @@ def separator_of(path: str, heads: Heads, form: Form) -> str:
         ]
         if named:
             return min(named)[-1]
-        lone = form.new_rows and all(len(head[0][1]) == 1 for head in heads.values() if head)
-        return "\t" if lone else _likeliest(path, heads)
+        lone = all(len(head[0][1]) == 1 for head in heads.values() if head)
+        return "\t" if lone and (form.new_rows or form.unlabeled) else _likeliest(path, heads)
     even = {one: width for one, head in heads.items() if (width := _even_width(head)) > 1}
     if known := form.known:
         if known.separator and len(below_titles(heads[known.separator], False)[0][1]) > 1:

@@ -87,7 +87,7 @@ def _adapted(model: Any, law: Source) -> Settings:
     """Peft must agree with it before hours are spent, and not only at weights of 0."""
     assert law.table
     x = law.table.x
-    model.verify_adapter(seeding.generator(0, "trial").normal(0, 0.01, model.size), x[[0, -1]])
+    model.verify_adapter(seeding.generator(0, "trial").normal(0, 0.01, model.size), x)
     activations, products = model.work_at(x)
     sizes = {"size": model.size, "activations": activations, "products": products}
     return sizes | {"one_at_a_time": True, "frozen": model.base.network.num_parameters()}

@@ -7,6 +7,7 @@ from typing import Any
 
 from slicebound import registry
 from slicebound.config.features import Transformers
+from slicebound.config.learner import Pretrained
 from slicebound.config.schema import Config
 from slicebound.execution import loaded_code
 from slicebound.features import encoder_files
@@ -77,7 +78,7 @@ class UserFiles:
         return {
             name: self.relocated(item, key if key == "user_files" else str(name))
             for name, item in value.items()
-            if (key, name) != ("features", "revision")
+            if (key, name) not in (("features", "revision"), ("model", "revision"))
         }
 
     def _name(self, path: Path) -> str:
@@ -100,10 +101,11 @@ def _read_from(kind: str, place: str) -> Iterable[Path]:
     return [file for one in read for file in ([one] if isinstance(one, Path) else one)]
 
 
-def _encoders(config: Config) -> Iterator[Transformers]:
+def _encoders(config: Config) -> Iterator[Transformers | Pretrained]:
     for name in config.experiments:
-        sections = (variant.experiment.features for variant in config.variants(name))
-        yield from (one for one in sections if isinstance(one, Transformers))
+        experiments = (variant.experiment for variant in config.variants(name))
+        sections = (one.features or one.model for one in experiments)
+        yield from (one for one in sections if isinstance(one, Transformers | Pretrained))
 
 
 def _file_in(kind: str, place: str) -> str:

@@ -97,8 +97,10 @@ def _stated(row: pd.Series, results: Results, experiment: Settings) -> str:
 
 def why_vacuous(row: pd.Series, experiment: Settings, ruined_by_rounding: bool = False) -> str:
     rows = f"{row['counted']:,.0f} {counted_rows(row['bound'], experiment)} rows"
+    is_language = experiment["data"].get("task") == "language"
+    guess = "a uniform guess" if is_language else "the best constant prediction"
     return (
-        f"{row['bound']} is vacuous: the best constant prediction has a risk of "
+        f"{row['bound']} is vacuous: {guess} has a risk of "
         f"{row['vacuous_from']:.4f}, and the bound is no lower. At {place(row)}, the model has "
         f"{row['errors'] / row['counted']:.4f} on the {rows}. "
         + largest_term(row, experiment, ruined_by_rounding)
