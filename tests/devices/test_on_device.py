@@ -20,6 +20,7 @@ from slicebound.features import custom as custom_encoder
 from slicebound.features.encoder import features
 from slicebound.kernels import availability
 from slicebound.models.custom import module as custom
+from slicebound.reader import read_ensemble
 from slicebound.records import Selection
 
 HABITS = Path(__file__).with_name("habits.py")
@@ -59,8 +60,10 @@ def assert_as_on_the_cpu(case, device):
 
 
 def test_the_checks_cover_every_learner_and_model():
-    assert {case.learner for case in CASES.values()} == registry.PARTS["learner"].keys()
-    assert {case.model.name for case in CASES.values()} == registry.PARTS["model"].keys()
+    """Fine-tuning needs more libraries than those checks may, and has `test_fine_tuning`."""
+    learners, models = registry.PARTS["learner"].keys(), registry.PARTS["model"].keys()
+    assert {case.learner for case in CASES.values()} == learners - {"tuning"}
+    assert {case.model.name for case in CASES.values()} == models - {"pretrained"}
 
 
 @pytest.mark.parametrize("name", CHECKS)
@@ -193,6 +196,36 @@ def test_a_pretrained_encoder(device, tmp_path, kind):
         batch = np.random.default_rng(0).random((3, 3, 12, 12))
     expected, found = (pretrained.build(one, model=str(tmp_path))(batch) for one in ("cpu", device))
     assert difference(expected, found) < 5e-5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("family", "model", "train"),
+    [
+        ("llama", {}, {}),
+        ("gpt2", {}, {"posterior": {}, "epochs": 2}),
+        ("bert", {"prompt": "{text} {mask}", "words": {"cat": "good", "dog": "bad"}}, {}),
+    ],
+)
+def test_fine_tuning(device, family, model, train, project, monkeypatch):
+    from tuning import tiny
+
+    tiny.write_texts(Path("a.csv"), 32)
+    data = {"name": "table", "path": "a.csv", "text": "text", "sampling": "all"}
+    data |= {"task": "language"} if family == "llama" else {"target": "animal"}
+    model = {"name": "pretrained", "model": str(tiny.save("base", family))} | model
+    own = {"data": data, "model": model, "d": 8, "train": train}
+    run_here(config(own, top={"device": "cpu", "store": "cpu"}), monkeypatch)
+    expected = read_ensemble("results/e", 8, 32)
+    if device != "cuda":
+        monkeypatch.setattr(
+            devices, "held", lambda wanted: nullcontext(("cpu" if wanted == "cpu" else device, []))
+        )
+    run_here(config(own, top={"device": "cuda"}), monkeypatch)
+    found = read_ensemble("results/e", 8, 32)
+    assert device in json.loads(Path("results/e/manifest.json").read_text())["devices"]
+    assert difference(expected.weights, found.weights) < 2e-3
+    assert np.abs(expected.train_loss.astype(float) - found.train_loss).mean() < 0.04
 
 
 @pytest.mark.slow

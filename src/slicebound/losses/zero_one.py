@@ -9,11 +9,6 @@ from slicebound.models.model import Model
 from slicebound.records import Array, Points
 
 
-def predicted(logits: Array) -> Array:
-    """The classes of logits (classes, ...), or −1 where one of them is not finite."""
-    return np.where(np.isfinite(logits).all(axis=0), logits.argmax(axis=0), -1)
-
-
 class ZeroOne:
     """A prediction with a non-finite logit is an error, so a diverged run is never dropped.
 

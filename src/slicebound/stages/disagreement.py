@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from slicebound.losses.zero_one import predicted
+from slicebound.claims.outcomes import predicted_classes
 from slicebound.models.model import Model
 from slicebound.records import Array, Arrays, Points
 from slicebound.stages.context import Context
@@ -48,6 +48,6 @@ def compare(problem: Problem, ensemble: Arrays, surrogate: Surrogate, context: C
 
 def _differ(first: Model, weights: Array, second: Model, others: Array, points: Points) -> Array:
     """A prediction that is not finite is an error, so it agrees with nothing."""
-    classes = predicted(first.outputs(weights, points))
-    differs = (classes != predicted(second.outputs(others, points))) | (classes < 0)
+    classes = predicted_classes(first.outputs(weights, points))
+    differs = (classes != predicted_classes(second.outputs(others, points))) | (classes < 0)
     return differs.astype(np.uint8)

@@ -138,7 +138,8 @@ def _parse(stream: BinaryIO, path: Path, with_arrays: bool) -> tuple[Header, Arr
             return header, {}
         names: list[str] = []
         file.visit(names.append)
-        arrays = {name: file[name][()] for name in names if isinstance(file[name], h5py.Dataset)}
+        items = ((name, file[name]) for name in names)
+        arrays = {name: item[()] for name, item in items if isinstance(item, h5py.Dataset)}
     if _checksum(recipe, inputs, arrays) != header.checksum:
         raise DamagedError(path, "its content does not match its checksum")
     return header, arrays

@@ -72,4 +72,4 @@ def loaded(base: Base, adapter: dict[str, bytes]) -> Any:
         for name, content in adapter.items():
             Path(folder, name).write_bytes(content)
         twin = copy.deepcopy(base.network, shared)
-        return PeftModel.from_pretrained(twin, folder, torch_device=str(twin.device)).eval()
+        return PeftModel.from_pretrained(twin, folder, torch_device="cpu").eval()

@@ -13,7 +13,7 @@ from slicebound.records import Array
 # The batch of step t weighs t to this power, since early ones were taken far from where w′ ends.
 RECENCY = 2
 # A ridge keeps w′ near this length, or in a small model near this size for each of its weights.
-LENGTH, EACH_WEIGHT = 60, 0.45
+LENGTH, EACH_WEIGHT = 80, 0.6
 
 
 def step(
