@@ -47,6 +47,7 @@ def test_a_sweep_over_d_and_what_it_recomputes(using):
     assert len(pd.read_csv("results/e/claims.csv")) == 8
     assert Path("results/e/choose_d.png").exists()
     assert "bits a token" in Path("results/e/summary.txt").read_text()
+    assert "mixed with its fallbacks" in Path("results/e/bounds.tex").read_text()
     assert slicebound.check("results/e", "a.csv").flags == []
     assert np.count_nonzero(read_ensemble("results/e", 24, 200).weights) <= 12
 

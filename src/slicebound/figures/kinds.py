@@ -76,7 +76,8 @@ def content(tables: Tables, request: FigureRequest, one_panel: bool = False) -> 
     used = {one.color for one in series} - {()}
     order = channels.places([point for plot in plots for point in plot.points], shown.color)
     colors = [color for color in order if color in used] + sorted(used - set(order), key=str)
-    notes = [certified(results.deltas)] * any(one.curve.role == "certified" for one in series)
+    is_certified = any(one.curve.role == "certified" for one in series)
+    notes = [certified(results.deltas, results.loss)] if is_certified else []
     if count > len(panels):
         notes.append(f"These are the first {len(panels)} of {count} panels.")
     return Content(panels, colors, notes, tables.words)

@@ -109,7 +109,7 @@ def _bounds(tables: Tables) -> str:
         FLAGS,
     ]
     shown = {row["guarantee"] for rows in sections.values() for row in rows}
-    notes = [words.certified(tables.results.deltas)] * ("certified" in shown)
+    notes = [words.certified(tables.results.deltas, tables.results.loss)] * ("certified" in shown)
     notes += [meaning for guarantee, meaning in MEANINGS.items() if guarantee in shown]
     notes += [ON_TABLE] * tables.results.has_unseen_risk
     notes += ["Valid bounds are rounded to their safe side."] * bool(shown - {"estimate"})

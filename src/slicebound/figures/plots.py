@@ -141,12 +141,18 @@ class Tables:
         return self.point(Curve(name, "measured", column), row, column, row["flag"])
 
     def beside(self, bounds: Sequence[Row]) -> Iterator[Point]:
-        """What was measured of the predictor, loss and quantity that the bounds all speak of."""
+        """What was measured of the predictor, loss and quantity that the bounds all speak of.
+
+        A pretrained model's risk before tuning comes with that.
+        """
         cell = ("variant", "d", "n", "predictor", "loss")
         bounded = {tuple(row[key] for key in cell) for row in bounds}
         for row in self.risks:
             if tuple(row[key] for key in cell) in bounded:
                 yield self.measured(row, "gap" if bounds[0]["quantity"] == "gap" else "test_risk")
+            elif row["predictor"] == "untuned" and bounds[0]["quantity"] == "risk":
+                column = "train_risk" if math.isnan(row["test_risk"]) else "test_risk"
+                yield self.point(Curve("untuned model", "reference", "ceiling"), row, column)
 
     @cached_property
     def _numeric(self) -> set[str]:

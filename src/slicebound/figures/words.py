@@ -11,6 +11,8 @@ Value = float | str
 UNSLICED = math.inf
 # The value of a key in an experiment that has no such setting.
 UNSET = "not set"
+# The loss of a language model.
+IN_BITS = "bits_per_token"
 
 # The legend's words for each `bound` of bounds.csv. Its row there tells its mark and its quantity,
 # so a line here is all that a new bound needs. The comparisons show every bound, and `bound`,
@@ -110,13 +112,13 @@ class Words:
         )
 
 
-def certified(deltas: Collection[float]) -> str:
+def certified(deltas: Collection[float], loss: str) -> str:
     """What a certificate says. The largest of several δ is true of them all."""
     return (
         f"A certified bound is true of one model with probability 1 − "
-        f"{number(max(deltas)) if deltas else 'δ'}, if its points are independent draws from one "
+        f"{number(max(deltas)) if deltas else 'δ'} if its points are independent draws from one "
         "distribution and every try was counted."
-    )
+    ) + " In bits, it is about the model mixed with its fallbacks." * (loss == IN_BITS)
 
 
 def number(value: float) -> str:
@@ -146,9 +148,7 @@ def quantity(name: str, loss: str) -> str:
     if counts_errors(loss):
         return "generalization gap" if name == "gap" else "error rate"
     return (
-        loss_title(loss)
-        if (name, loss) == ("risk", "bits_per_token")
-        else f"{name} in {loss_title(loss)}"
+        loss_title(loss) if (name, loss) == ("risk", IN_BITS) else f"{name} in {loss_title(loss)}"
     )
 
 

@@ -85,7 +85,7 @@ def _stated(row: pd.Series, results: Results, experiment: Settings) -> str:
         mean = figure(row["errors"] / row["counted"])
         measured += f", and {mean} on the {row['counted']:,.0f} {rows} rows"
     if experiment["data"].get("task") == "language":
-        measure, figure = "cost", "{:.4f} bits a token".format
+        measure, figure = "cost, with fallbacks,", "{:.4f} bits a token".format
         measured = f"a mean of {figure(row['errors'] / row['counted'])} on the {rows} rows"
     return (
         f"With probability at least {100 * (1 - experiment['certificate']['delta']):.12g}%, the "

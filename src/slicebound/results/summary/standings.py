@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slicebound.figures.results import CELL, Results
+from slicebound.figures.words import IN_BITS
 
 # It holds for any learner whatever, and so says nothing of this one.
 UNINFORMATIVE = "population_ceiling"
@@ -56,7 +57,7 @@ class Standings:
 
     @property
     def measure(self) -> str:
-        in_bits = self.results.loss == "bits_per_token"
+        in_bits = self.results.loss == IN_BITS
         return "error" if self.results.counts_errors else "bits" if in_bits else "loss"
 
     @property
