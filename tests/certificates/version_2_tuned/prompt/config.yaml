@@ -1,0 +1,31 @@
+# Written by `slicebound tune`. Run a copy with `slicebound run --configfile config.yaml`.
+seed: 0
+experiments:
+  tuned:
+    data:
+      name: table
+      path: "/example/train.csv"
+      sampling: all
+      target: animal
+      text: text
+    model:
+      name: pretrained
+      model: "/example/base"
+      prompt: "{text} it was"
+      words:
+        cat: good
+        dog: bad
+    d: 64
+    train:
+      optimizer: newton
+      steps: 30
+      batch_size: 16
+      quantizer:
+        levels: 5
+        range: auto
+        nonzero: 8
+      threads: 1
+    certificate:
+      delta: 0.05
+      options: 1048576
+      holdout_options: 1
