@@ -20,6 +20,7 @@ dependencies:
   - pyarrow >=18
   - pydantic >=2.10
   - pyyaml >=6
+  - safetensors >=0.5
   - scikit-learn >=1.6
   - scipy >=1.14
   - seaborn-base >=0.13.2

@@ -20,8 +20,8 @@ def test_an_environment_lists_what_the_package_needs(name):
     on_conda = {"matplotlib": "matplotlib-base", "seaborn": "seaborn-base", "torch": "pytorch-cpu"}
     needed = [f"python {PROJECT['requires-python']}"]
     # conda-forge's CUDA builds do not solve on a machine without a driver, and its
-    # sentence-transformers is too old for this transformers.
-    from_pip = {"sentence-transformers": None} | ({"torch": None} if name == "cuda" else {})
+    # peft and sentence-transformers are too old for this transformers.
+    from_pip = dict.fromkeys(["peft", "sentence-transformers", *["torch"] * (name == "cuda")])
     for library, _, version in (requirement.partition(">=") for requirement in REQUIRED):
         if library in from_pip:
             from_pip[library] = f"{library} >={version}"

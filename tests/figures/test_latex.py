@@ -92,7 +92,7 @@ def test_a_bound_that_differs_in_one_cell_is_no_repeat(other):
 
 
 def test_a_certificate_comes_with_its_delta():
-    assert "probability 1 $-$ 0.01," in tables(replace(results(), deltas=(0.01,)))["bounds.tex"]
+    assert "probability 1 $-$ 0.01 if" in tables(replace(results(), deltas=(0.01,)))["bounds.tex"]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

@@ -241,6 +241,15 @@ def test_a_killed_run_goes_on_to_the_same_result(stopped_at, made, bases, projec
     assert sum(calls) <= 2 * 380 + 30 * 16 + 3 + calls[stopped_at - 1]
 
 
+def test_one_text_on_each_line(bases, project):
+    Path("a.txt").write_text('"Red," it was.\nblue, cat, dog\ngreen; red\n')
+    layout = ["--header", "no", "--separator", "tab", "--text", "0", "--steps", "2"]
+    printed = flat(said("tune", "a.txt", "--model", bases["gpt2"], *layout, "--out", "o"))
+    assert "Warning" not in printed
+    assert "cannot show that tuning helped" in printed
+    assert len(said("predict", "o", "a.txt").splitlines()) == 4
+
+
 def test_an_empty_text_is_a_text(bases, project):
     Path("a.csv").write_text('text,other\nred cat,1\n"",2\nNA,x\n,3\nblue,4\n')
     said("tune", "a.csv", "--model", bases["gpt2"], "--text", "text", "--steps", "2", "--out", "o")
@@ -259,6 +268,7 @@ def test_an_empty_text_is_a_text(bases, project):
         (["--prompt", "{text}"], "Name its classes with --target"),
         (["--text", "txet"], "'txet'"),
         (["--d", "9999"], "--d 9999 is above"),
+        (["--model", "no/such/folder"], "slicebound: no/such/folder is not a folder in"),
         (["--steps", "0"], "--steps must be 1 or more"),
         (["--max-length", "99"], "Lower --max-length"),
     ],

@@ -56,9 +56,11 @@ class Trained(Kind[TrainedCertificate]):
     def subject(self, certificate: TrainedCertificate) -> str:
         data = certificate.config.data
         if tuned := certificate.config.pretrained:
+            words = ", ".join(f"{word!r} for {name!r}" for name, word in tuned.words.items())
+            asked = f" Its prompt is {tuned.prompt!r}, with the words {words}." * bool(words)
             return (
                 f"It is about {tuned.model} with the adapter in this folder, which was tuned on "
-                f"{certificate.training_rows:,} rows of {quoted(data.traits.path)}."
+                f"{certificate.training_rows:,} rows of {quoted(data.traits.path)}.{asked}"
             )
         return (
             f"It is about the model in this folder, which was trained on "

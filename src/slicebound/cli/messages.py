@@ -48,7 +48,7 @@ def in_flags(message: str) -> str:
     text = "\n".join(dict.fromkeys(filter(None, named)))
     text = re.sub(r"(?m)^model\.max_length:", "--max-length", re.sub("(?m)^d: ", "--d ", text))
     text = text.replace("; lower it, or use full", "; lower it")
-    text = re.sub(r"(?m)^model(\.\w+)?: (.)", lambda found: found[2].upper(), text)
+    text = re.sub(r"(?m)^model(?:\.\w+)?: (the |a )?", lambda one: (one[1] or "").title(), text)
     text = text.replace("certificate.by:", "--by").replace("certificate.per_class:", "--per-class")
     return re.sub(r"`([a-z_]+)(?:: ([^`\n]+))?`", _as_flag, text)
 

@@ -11,6 +11,7 @@ from slicebound.certificates.conditions import RECIPES
 from slicebound.cli.messages import TABLE_KEYS
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
+from slicebound.features import encoder_files
 from slicebound.records import Settings
 
 NAME = "tuned"
@@ -97,6 +98,7 @@ def _model(options: Namespace) -> Settings:
             "--prompt and --word are for a classifier. Name its classes with --target."
         )
     # The work is done in another folder, and the config must run from anywhere.
+    encoder_files.locate(options.model)
     own = Path(options.model).expanduser()
     model = str(own.absolute()) if own.exists() else options.model
     asked = {"prompt": options.prompt, "words": words, "max_length": options.max_length}

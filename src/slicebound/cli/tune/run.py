@@ -36,6 +36,10 @@ HEADING = (
 )
 UNFINISHED, MARKER = ".unfinished", "UNFINISHED.txt"
 RESUMING = "Run the same command again to go on from there."
+NO_GAIN = (
+    "These rows cannot show that tuning helped. That takes thousands of them, or a few hundred "
+    "others in a file for --test."
+)
 # The machine's own memory decides, and not the limit that catches a config's typing errors.
 NO_LIMIT = {"limits": {"memory_gb": 1e9}}
 
@@ -114,6 +118,8 @@ def _closing(options: Namespace, results: Results, warnings: list[str], kept: Pa
         said.append((certificate, [*copies]))
     (main, remarks), *others = said
     remarks.insert(0, f"It pays for tuned numbers that take {main.nats:,.0f} nats to write down.")
+    if "vacuous" in main.flags or any(one.value < 0 for one in main.claims):
+        remarks.append(NO_GAIN)
     where = f"The certificate is in {out}, and the adapter for peft in {out / ADAPTER}."
     test = ["--test", options.test] if options.test else []
     commands = [["predict", out, "FILE"], ["check", out, "--data", options.data, *test]]
@@ -133,4 +139,4 @@ def _comparison(results: Results) -> str:
     table = table.set_axis([*rows]).dropna(how="all")
     table = table.map(("{:.2%}" if results.counts_errors else "{:.3f}").format)
     measure = "error rate" if results.counts_errors else "bits a token"
-    return f"Measured, which guarantees nothing:\n{table.rename_axis(columns=measure).to_string()}"
+    return f"Measured on the plain models, which guarantees nothing:\n{table.rename_axis(columns=measure).to_string()}"

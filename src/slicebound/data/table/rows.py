@@ -69,7 +69,7 @@ def sheet(path: str, grid: Grid, first: Row, form: Form, found: Findings) -> She
         while len(cells) > fewest and len(_rows_like(cells[-1:], [""])) == len(lines):
             cells.pop()
         columns = [Column(path, str(at), one, rows, lines) for at, one in enumerate(cells)]
-        found.notes += [] if form.new_rows else check_no_header(columns)
+        found.notes += [] if form.new_rows or len(cells) == 1 else check_no_header(columns)
         return read(columns, padded=len(cells) < width)
     # A blank name gets the one that pandas gives it, so that `drop` can refer to it.
     names = [clean(name) or f"Unnamed: {index}" for index, name in enumerate(first[1])]

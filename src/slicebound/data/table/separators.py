@@ -38,6 +38,8 @@ def separator_of(path: str, heads: Heads, form: Form) -> str:
         return "\t" if lone and (form.new_rows or form.unlabeled) else _likeliest(path, heads)
     even = {one: width for one, head in heads.items() if (width := _even_width(head)) > 1}
     if known := form.known:
+        if known.width == 1:
+            return known.separator or "\t"
         if known.separator and len(below_titles(heads[known.separator], False)[0][1]) > 1:
             return known.separator
         rivals = [one for one in even if one != " " or not known.text]
