@@ -139,4 +139,5 @@ def _comparison(results: Results) -> str:
     table = table.set_axis([*rows]).dropna(how="all")
     table = table.map(("{:.2%}" if results.counts_errors else "{:.3f}").format)
     measure = "error rate" if results.counts_errors else "bits a token"
-    return f"Measured on the plain models, which guarantees nothing:\n{table.rename_axis(columns=measure).to_string()}"
+    lines = table.rename_axis(columns=measure).to_string()
+    return f"Measured on the plain models, which guarantees nothing:\n{lines}"
