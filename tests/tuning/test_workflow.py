@@ -126,4 +126,5 @@ def test_settings_that_do_not_go_together(changes, message):
 def test_under_snakemake(using, project):
     using("gpt2")
     assert "bits a token" in snakemake(project, config(LANGUAGE))
-    assert "Nothing to be done" in snakemake(project, config(LANGUAGE), "--dry-run")
+    assert compute_missing(plan_of(config(LANGUAGE)), figures=True) == []
+    assert slicebound.check("results/e", "a.csv").flags == []
