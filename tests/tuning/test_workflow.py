@@ -96,6 +96,7 @@ def test_ensembles_and_their_information(posterior, using, monkeypatch):
     own = {"data": LABELED, "model": BASE | PROMPT, "d": 3, "n": 6, "estimators": [estimator]}
     raw = config(own, train=train, num_projections=1, runs_per_projection=32)
     assert np.isfinite(run_here(raw, monkeypatch)["information"]["mi"]).all()
+    assert "(untuned)" not in Path("results/e/summary.txt").read_text()
     stored = read_ensemble("results/e", 3, 6)
     assert len(np.unique(stored.weights, axis=0)) == 32
     logits = stored.member(5)(torch.tensor(stored.samples.x[5]))

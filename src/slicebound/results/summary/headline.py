@@ -75,7 +75,7 @@ def next_step(standings: Standings) -> Iterator[str]:
     """The best setting is that of the surest kind of bound, or else of the lowest test risk."""
     offers = [standings.shown(kind) for kind in ("certified", "analytic")]
     best = next((rows.iloc[0] for rows in offers if len(rows)), None)
-    measured = standings.risks.dropna(subset="test_risk")
+    measured = standings.risks.query("predictor != 'untuned'").dropna(subset="test_risk")
     if best is None and len(measured):
         best = measured.loc[measured["test_risk"].idxmin()]
         yield (
