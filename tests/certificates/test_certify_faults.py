@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from support import TINY_GAUSSIAN, compute_missing, config
 import slicebound
 from slicebound.cli import main
 from slicebound.cli.certify import candidates
+from slicebound.cli.stopping import REPEAT_SECONDS, stoppable
 from slicebound.errors import JobWarning, StoreError
 from slicebound.results.folders import replace_folder
 from slicebound.stages import train_ensemble
@@ -123,3 +125,28 @@ def test_braces_in_the_folder_and_a_home_that_cannot_be_written(rows, monkeypatc
     for flags in (["--dry-run"], []):
         command = ["run", "--directory", "{1} {a,b} {", "--configfile", str(results.configfile)]
         assert main([*command, *flags]) == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_stop_that_is_swallowed_comes_again_but_spares_the_cleaning_up(number, capsys):
+    cleaned = []
+
+    def swallowing():
+        try:
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(number)
+            time.sleep(30)
+        finally:
+            try:
+                raise OSError
+            except OSError:
+                time.sleep(3 * REPEAT_SECONDS)
+            cleaned.append(True)
+
+    before = signal.signal(number, signal.SIG_DFL)
+    with pytest.raises(SystemExit) as stopped, stoppable("Gone."):
+        swallowing()
+    assert signal.signal(number, before) is signal.SIG_DFL
+    assert (stopped.value.code, cleaned) == (128 + number, [True])
+    assert capsys.readouterr().err == "Gone.\n"
+    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)

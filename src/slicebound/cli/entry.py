@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from slicebound import __version__
+from slicebound.cli.stopping import stoppable
 from slicebound.errors import SliceboundError
 from slicebound.execution.follow.channel import plain_errors
 
@@ -27,7 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
                 return run(arguments[1:])
             options = _parser().parse_args(arguments)
-            return options.action(options)
+            with stoppable():
+                return options.action(options)
         except KeyboardInterrupt:
             # As a shell reports it: 128 + SIGINT.
             return 130

@@ -75,6 +75,9 @@ def _stop(*_: object) -> None:
     timer = threading.Timer(GRACE_SECONDS, _send, [jobs, signal.SIGKILL])
     timer.daemon = True
     timer.start()
+    # Python drops an exception that lands in a finalizer. An alarm then raises it once more.
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    sys.unraisablehook = lambda lost: signal.alarm(lost.exc_type is KeyboardInterrupt)
     raise KeyboardInterrupt
 
 

@@ -1,10 +1,9 @@
 """`slicebound certify`: run the candidates as the workflow's jobs, and keep the best."""
 
-import signal
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import chdir, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +16,7 @@ from slicebound.cli import output
 from slicebound.cli.certify import candidates
 from slicebound.cli.certify.request import task_of
 from slicebound.cli.messages import errors_in_flags, few_groups, group_hint, in_flags
+from slicebound.cli.stopping import stoppable
 from slicebound.config.load import validate
 from slicebound.config.writing import as_yaml
 from slicebound.errors import SliceboundError
@@ -62,7 +62,8 @@ def certify(options: Namespace) -> str:
     task, out = task_of(options), options.out.resolve()
     output.check_replaceable(out, [options.data, options.test, options.work])
     here, is_kept = Path.cwd(), options.work is not None
-    with _stoppable(is_kept), TemporaryDirectory(prefix="slicebound-") as temporary:
+    ending = "Nothing was certified." if is_kept else NOTHING_KEPT
+    with stoppable(ending), TemporaryDirectory(prefix="slicebound-") as temporary:
         work = here / (options.work or temporary)
         work.mkdir(parents=True, exist_ok=True)
         with chdir(work), nullcontext() if is_kept else answered_by(answer):
@@ -136,32 +137,6 @@ def _compute(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> None:
     except SliceboundError as error:
         ending = "Nothing was certified." if is_kept else NOTHING_KEPT
         raise SliceboundError(in_flags(f"{error}\n{ending}")) from None
-
-
-@contextmanager
-def _stoppable(is_kept: bool) -> Iterator[None]:
-    """SIGTERM and a closed terminal act as Ctrl-C does, so that no copy of the data is left."""
-    received: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        received.append(number)
-        raise KeyboardInterrupt
-
-    fatal = [
-        one for one in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(one) is signal.SIG_DFL
-    ]
-    for number in fatal:
-        signal.signal(number, interrupt)
-    try:
-        yield
-    except KeyboardInterrupt:
-        print("Nothing was certified." if is_kept else NOTHING_KEPT, file=sys.stderr)
-        if received:
-            raise SystemExit(128 + received[0]) from None
-        raise
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
 
 
 def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
