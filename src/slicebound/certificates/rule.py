@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from slicebound import registry
-from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.claims.families import Claim
 from slicebound.claims.outcomes import Outcomes
 from slicebound.records import Array, Arrays, Settings
+
+# Every summary asks for rules, and the record would load the config's models, which are slow.
+if TYPE_CHECKING:
+    from slicebound.certificates.experiment import TrainedCertificate
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,12 @@ class Rule:
         trusted: further conditions that no check can verify, as whole sentences.
     """
 
-    claims: Callable[[TrainedCertificate, Outcomes], tuple[Claim, ...]]
+    claims: Callable[["TrainedCertificate", Outcomes], tuple[Claim, ...]]
     tries: str
     rows: Callable[[Settings], str] = lambda experiment: "training"
     fewest: int = 1
-    price: Callable[[TrainedCertificate, Arrays], Price] | None = None
-    evidence: Callable[[TrainedCertificate, Arrays], Arrays] = lambda certificate, run: {}
+    price: Callable[["TrainedCertificate", Arrays], Price] | None = None
+    evidence: Callable[["TrainedCertificate", Arrays], Arrays] = lambda certificate, run: {}
     trusted: tuple[str, ...] = ()
 
     @property

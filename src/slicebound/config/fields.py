@@ -25,7 +25,7 @@ OFFERED_ARGUMENTS = ("input_shape", "classes", "device")
 class Section(BaseModel):
     """Unknown keys are errors, and a field's docstring is its description."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def number(text: str) -> int | float | str:

@@ -1,11 +1,15 @@
 """Write the JSON schema and the manual's config page from the models: `make schema`."""
 
+import ast
+import inspect
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from slicebound.config.extent import MOST_BYTES, MOST_LEVELS, MOST_VALUES
+from slicebound.config.fields import Section
 from slicebound.config.learner import MOST_CONVNET_WEIGHTS
 from slicebound.config.schema import Config
 from slicebound.records import Settings
@@ -82,16 +86,33 @@ def schema() -> Settings:
             return {"anyOf": [wide, {"enum": ["haar", "kronecker"]}]} | notes
         return wide
 
-    return widen(Config.model_json_schema())
+    return widen(_described())
 
 
 def page() -> str:
-    plain = Config.model_json_schema()
+    plain = _described()
     return "\n".join([INTRODUCTION, *_section("Top level", plain, plain["$defs"])])
 
 
 def files() -> dict[Path, str]:
     return {SCHEMA: json.dumps(schema(), indent=1, ensure_ascii=False) + "\n", PAGE: page()}
+
+
+def _described() -> Settings:
+    """The schema with each key's docstring, which pydantic would look up at every start."""
+    whole, sections = Config.model_json_schema(), [Section]
+    for section in sections:
+        sections += section.__subclasses__()
+    for section in sections:
+        own = whole if section is Config else whole["$defs"].get(section.__name__, {})
+        for owner in filter(sections.__contains__, reversed(section.__mro__) if own else ()):
+            lines = ast.iter_child_nodes(ast.parse(inspect.getsource(owner)).body[0])
+            for pair in pairwise(lines):
+                match pair:
+                    case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                        field = own["properties"][key] | {"description": inspect.cleandoc(text)}
+                        own["properties"][key] = dict(sorted(field.items()))
+    return whole
 
 
 def _section(path: str, model: Settings, models: Settings) -> Iterator[str]:

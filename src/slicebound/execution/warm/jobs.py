@@ -12,8 +12,7 @@ RUNNER = "slicebound.execution.runner"
 PUBLISHER = "slicebound.results.publish"
 # What the script that Snakemake writes needs.
 SCRIPTS = ("snakemake.io", "snakemake.iocontainers", "snakemake.logging")
-# All that drawing needs but seaborn, which the job loads in a quicker way.
-DRAWING = ("matplotlib.pyplot", "matplotlib.backends.backend_pdf", "slicebound.figures.kinds")
+DRAWING = ("matplotlib.pyplot", "slicebound.execution.warm.drawing", "slicebound.figures.catalog")
 # The libraries of encoders and pretrained models may start threads or look for a GPU as they load.
 COLD = {"slicebound.stages.extract_features", PARTS["model"]["pretrained"]}
 

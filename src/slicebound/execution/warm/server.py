@@ -43,7 +43,7 @@ class Snapshot:
 
     def __init__(self) -> None:
         self.sources = {str(path): path.read_bytes() for path in PACKAGE.rglob("*.py")}
-        self.installed = _last_installation()
+        self.installed = last_installation()
 
     def is_current(self) -> bool:
         """Whether a new process would load the code that this one holds."""
@@ -51,11 +51,11 @@ class Snapshot:
         files = [file for module in ours if (file := module.__file__)]
         with suppress(OSError):
             same = all(Path(file).read_bytes() == self.sources.get(file) for file in files)
-            return same and _last_installation() == self.installed
+            return same and last_installation() == self.installed
         return False
 
 
-def _last_installation() -> int:
+def last_installation() -> int:
     """Installing or upgrading a package touches its folder."""
     return Path(sysconfig.get_path("purelib")).stat().st_mtime_ns
 
