@@ -10,7 +10,7 @@ from scipy.special import rel_entr
 from slicebound.bounds.prediction_code import code_lengths
 from slicebound.errors import InputError
 from slicebound.execution.typed_json import decode
-from slicebound.sampling.listing import CLASSES, LEADS, TRAIN_RISK
+from slicebound.sampling.listing import CLASSES, LEADS, NATS, TRAIN_RISK
 from slicebound.stages import train_ensemble
 from slicebound.stages.problem import Problem
 from slicebound.store import artifact
@@ -62,7 +62,8 @@ def test_the_rows_follow_their_formulas(project, monkeypatch, sampling):
     p, drawn_p = (np.take_along_axis(f != labels, places, 1).mean() for f in (classes, drawn))
     assert own[TRAIN_RISK].mean() == pytest.approx(p)
 
-    nats = code_lengths(classes, own[LEADS], 4).mean() / n
+    assert own[NATS] == pytest.approx(code_lengths(classes, own[LEADS], 4))
+    nats = own[NATS].mean() / n
     drawn_nats = stored(plan, cell.surrogates[0].estimates[0])["pooled/mi"].item()
     gap, risk, rate = np.sqrt(nats / 2), inverse_kl(p, nats), inverse_kl(drawn_p, drawn_nats)
     differs = (classes != drawn).mean()

@@ -157,9 +157,10 @@ def training(shape: Shape, runs: int) -> Cost:
     again = shape.data.test_rows if shape.model.frozen else 2 * shape.n + shape.listed
     passes = effort.passes + (shape.data.rows or 0) + again
     seconds = 2e-4 + effort.steps * step + effort.operations / FLOPS + passes * shape.point_seconds
-    working = (
-        shape.loaded_mb + 3 * shape.samples_mb(runs) + (24 * entries + effort.working_bytes) / MB
-    )
+    # Coding the listed predictions, of which at most 1,000 update the reference law.
+    seconds += min(shape.listed, 1000) * (2e-4 / runs + 2e-6) + 2e-6 * shape.listed
+    held = 24 * entries + effort.working_bytes + 100 * shape.listed * runs
+    working = shape.loaded_mb + 3 * shape.samples_mb(runs) + held / MB
     each = 8 * shape.d + 16 * shape.n + POINT_BYTES * shape.listed + effort.stored_bytes
     stored = (runs * each + 8 * entries + 4 * size) / MB
     setting_up = COMPILING_SECONDS if shape.learner.wants_gpu else 0.1
@@ -211,14 +212,7 @@ def aggregation(shapes: Iterable[Shape], projections: int, runs: int, estimators
         trained = training(shape, min(runs, SHARD_RUNS))
         rows += projections * estimators * shape.n
         seconds += 1 + projections * (0.05 + trained.stored_mb * runs / SHARD_RUNS / 50)
-        seconds += projections * _coding_seconds(shape.listed, runs)
         files = 3 * trained.stored_mb * min(projections, trained.block())
-        files += 100 * shape.listed * min(runs, SHARD_RUNS) / MB
         largest = max(largest, files + 600 * projections * runs / MB)
     seconds += rows * 1e-4
     return Cost(seconds, 0.1, largest + 1500 * rows / MB, seconds / 20)
-
-
-def _coding_seconds(points: int, runs: int) -> float:
-    """Of one projection's predictions. At most 1,000 points update the reference law."""
-    return min(points, 1000) * (4e-3 + 4e-5 * runs) + 2e-5 * points * runs

@@ -11,8 +11,5 @@ class Independent(Sampling):
     def source(self, law: Source, streams: Streams) -> Source:
         return law
 
-    def untested_rows(self, n: int) -> int:
-        return 0
-
 
 build = Independent

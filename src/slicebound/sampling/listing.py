@@ -5,11 +5,13 @@ They decide all its errors, so their code length bounds the gap: see `bounds.pre
 
 import numpy as np
 
+from slicebound.bounds.prediction_code import code_lengths
 from slicebound.data.source import Source
 from slicebound.models.model import Model
 from slicebound.records import Array, Arrays, Points
 
-CLASSES, LEADS, TRAIN_RISK = "listed/classes", "listed/leads", "listed/train_risk"
+CLASSES, LEADS = "listed/classes", "listed/leads"
+NATS, TRAIN_RISK = "listed/nats", "listed/train_risk"
 # A table is listed if it has at most so many rows, or so many for each training point.
 ALWAYS_LISTED, LISTED_PER_POINT = 5000, 20
 # A class and a lead.
@@ -43,3 +45,10 @@ def listed(source: Source, model: Model, weights: Array, samples: Points) -> Arr
         LEADS: leads.clip(0, np.finfo(np.float16).max).astype(np.float16),
         TRAIN_RISK: (np.take_along_axis(classes, places, axis=1) != samples.y).mean(axis=1),
     }
+
+
+def coded(arrays: Arrays, classes: int) -> Arrays:
+    """The nats (runs,) of each `listed` run, given the others of its projection and its shard."""
+    if CLASSES not in arrays:
+        return {}
+    return {NATS: code_lengths(arrays[CLASSES], arrays[LEADS], classes + 1)}

@@ -28,6 +28,7 @@ class Sampling(Protocol):
 
         The theorems speak of the whole table, so this decides how a bound is transferred.
         """
+        return 0
 
     def observe(self, source: Source, model: Model, weights: Array, samples: Points) -> Arrays:
         """Further arrays (runs, ...) to store of runs with these weights (runs, D)."""

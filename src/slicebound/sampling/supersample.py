@@ -6,6 +6,7 @@ is one fair bit for each pair, so every estimator measures the information about
 
 import numpy as np
 
+from slicebound.claims.outcomes import predicted_classes
 from slicebound.data.source import Generators, Source
 from slicebound.models.model import Model
 from slicebound.records import Array, Arrays, Points
@@ -23,9 +24,6 @@ class Supersample(Sampling):
         points = law.draw([streams.one("supersample")], 2 * streams.n)
         return Pairs(law, Points(points.pool_x, points.pool_y, points.rows.reshape(-1, 2)))
 
-    def untested_rows(self, n: int) -> int:
-        return 0
-
     def observe(self, source: Source, model: Model, weights: Array, samples: Points) -> Arrays:
         """Each run's bits (runs, n), and the classes (runs, n, 2) that it predicts for the pairs.
 
@@ -34,8 +32,7 @@ class Supersample(Sampling):
         assert isinstance(source, Pairs)
         observed = {CHOSEN: source.chosen(samples)}
         if source.classes:
-            logits = model.outputs(weights, source.pairs.flatten())
-            classes = np.where(np.isfinite(logits).all(axis=0), logits.argmax(axis=0), -1)
+            classes = predicted_classes(model.outputs(weights, source.pairs.flatten()))
             observed[PREDICTIONS] = classes.reshape(len(weights), -1, 2).astype(np.int32)
         return observed
 

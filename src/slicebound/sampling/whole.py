@@ -22,9 +22,6 @@ class Whole(Sampling):
     def source(self, law: Source, streams: Streams) -> Source:
         return WholeTable(cast(Table, law))
 
-    def untested_rows(self, n: int) -> int:
-        return 0
-
 
 class WholeTable(Derived):
     """The test risk is that of the test set if there is one, and else of the held-out rows."""

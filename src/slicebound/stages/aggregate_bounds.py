@@ -7,7 +7,7 @@ import numpy as np
 from slicebound.records import Arrays
 from slicebound.stages.context import Context
 from slicebound.tables.cell import CellFiles, load_cell
-from slicebound.tables.family import reduced, stored_arrays
+from slicebound.tables.family import stored_arrays
 from slicebound.tables.study import Study
 
 
@@ -23,7 +23,7 @@ def run(spec: Spec, context: Context) -> Arrays:
     from slicebound.tables.build import build_tables
 
     wanted = stored_arrays(spec.study)
-    cells = (load_cell(spec.study, files, context.read, wanted, reduced) for files in spec.cells)
+    cells = (load_cell(spec.study, files, context.read, wanted) for files in spec.cells)
     return {
         f"{name}.csv": np.frombuffer(
             table.to_csv(index=False, lineterminator="\n").encode(), np.uint8

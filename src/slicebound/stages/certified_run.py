@@ -8,10 +8,11 @@ from contextlib import suppress
 import numpy as np
 
 from slicebound.claims.outcomes import Outcomes, predicted_classes, wrong
-from slicebound.data.source import PARTS, Source
+from slicebound.data.source import PARTS
 from slicebound.errors import InputError
 from slicebound.features import probes
 from slicebound.models.adapted import ADAPTER, Adapted
+from slicebound.models.model import Model
 from slicebound.models.settling import settled
 from slicebound.records import Array, Arrays, Points
 from slicebound.stages.problem import Problem
@@ -34,32 +35,27 @@ def measured(problem: Problem, weights: Array, sample: Points) -> Arrays:
     if isinstance(model, Adapted):
         for name, content in model.adapter(weights).items():
             arrays[ADAPTER + name] = np.frombuffer(content, np.uint8)
-        if not source.classes:
-            return arrays | _of_texts(model, weights, source, sample)
-    if not problem.loss.counts_errors:
+    language = model if isinstance(model, Adapted) and not source.classes else None
+    if not (language or problem.loss.counts_errors):
         return arrays
     others = np.zeros(len(PARTS))
     for part, points in {"train": sample, **source.unseen_parts}.items():
-        blocks = (points[at : at + BLOCK_ROWS].x for at in range(0, points.shape[0], BLOCK_ROWS))
-        outputs = (settled(model.certified_outputs(weights, block)) for block in blocks)
-        classes = np.concatenate([predicted_classes(one.T) for one in outputs])
-        losses = wrong(points.y, classes)
-        if part == "train":
-            arrays["train_risk"] = losses.mean(keepdims=True)
+        originals = source.originals(part)
+        if language:
+            texts = language.texts(weights, points.x)
+            fields, losses = vars(texts) | {"originals": originals}, Outcomes.of_texts(texts).losses
+            arrays |= {f"{part}/{name}": np.asarray(one) for name, one in fields.items()}
         else:
-            arrays[f"{part}_scored"] = classes
-        if (originals := source.originals(part)) is not None:
+            classes = _classes(model, weights, points)
+            losses = wrong(points.y, classes)
+            mean = {"train_risk": losses.mean(keepdims=True)}
+            arrays |= mean if part == "train" else {f"{part}_scored": classes}
+        if originals is not None:
             others[PARTS.index(part)] = losses[originals].sum()
     return arrays | {"other_losses": others}
 
 
-def _of_texts(model: Adapted, weights: Array, source: Source, sample: Points) -> Arrays:
-    """For each part, the fields of its `Texts`, and which of them are no copies."""
-    arrays: Arrays = {}
-    others = np.zeros(len(PARTS))
-    for part, points in {"train": sample, **source.unseen_parts}.items():
-        texts, originals = model.texts(weights, points.x), source.originals(part)
-        fields = vars(texts) | {"originals": originals}
-        arrays |= {f"{part}/{name}": np.asarray(one) for name, one in fields.items()}
-        others[PARTS.index(part)] = Outcomes.of_texts(texts).losses[originals].sum()
-    return arrays | {"other_losses": others}
+def _classes(model: Model, weights: Array, points: Points) -> Array:
+    blocks = (points[at : at + BLOCK_ROWS].x for at in range(0, points.shape[0], BLOCK_ROWS))
+    outputs = (settled(model.certified_outputs(weights, block)) for block in blocks)
+    return np.concatenate([predicted_classes(one.T) for one in outputs])

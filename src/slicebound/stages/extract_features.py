@@ -14,7 +14,7 @@ from slicebound.data.images.reader import Pictures
 from slicebound.data.text import unpacked
 from slicebound.errors import InputError, JobWarning
 from slicebound.features import merging, probes
-from slicebound.features.encoder import Encoder, Rows, Unpinned, build, features, probed
+from slicebound.features.encoder import Encoder, Rows, Scaled, Unpinned, build, features, probed
 from slicebound.records import Array, Arrays, Progress, Selection
 from slicebound.stages.context import Context
 from slicebound.store.layout import CERTIFIED, SCORES, prefixed
@@ -111,7 +111,7 @@ def encoded(
             texts[place],
             lambda share, span=span: progress(span[0] + share * (span[1] - span[0])),  # type: ignore[misc]
         )
-    raw = [one.pictures if isinstance(one, _Scaled) else one for one in given]
+    raw = [one.rows if isinstance(one, Scaled) else one for one in given]
     own = row_identity(raw, texts)
     x = np.concatenate([result[f"{part}x"].reshape(len(table[f"{part}y"]), -1) for part in parts])
     if texts[0] is not None:
@@ -148,19 +148,5 @@ def inputs(table: Arrays, part: str, pictures: PictureFolders | None) -> Rows:
     if pictures is None:
         return table[f"{part}x"]
     path = str(pictures.test_path) if part else pictures.path
-    return _Scaled(Pictures(path, pictures.shape, pictures.own_size), table)
-
-
-@dataclass(frozen=True)
-class _Scaled:
-    pictures: Pictures
-    table: Arrays
-
-    def __len__(self) -> int:
-        return len(self.pictures)
-
-    def __getitem__(self, rows: slice) -> Rows:
-        x = self.pictures[rows]
-        x -= self.table["center"]
-        x /= self.table["scale"]
-        return x
+    rows = Pictures(path, pictures.shape, pictures.own_size)
+    return Scaled(rows, table["center"], table["scale"])

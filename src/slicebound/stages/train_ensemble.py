@@ -10,7 +10,7 @@ from slicebound.data.source import PARTS
 from slicebound.models.adapted import Adapted
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Arrays, Points, Selection, Settings, diverged
-from slicebound.sampling.listing import listed
+from slicebound.sampling.listing import coded, listed
 from slicebound.sampling.whole import WholeTable
 from slicebound.stages import certified_run
 from slicebound.stages.context import Context
@@ -115,6 +115,7 @@ def _scored(problem: Problem, projection: int, runs: Array, task: Task, trained:
         scores.append(trial.reported(chunk) | observed | {"diverged": diverged(chunk)})
     arrays = concatenated(scores) | problem.describe(task.samples)
     problem.model.verify(weights, task.samples, arrays["train_loss"], problem.loss.values)
+    arrays |= coded(arrays, problem.law.classes)
     arrays |= {"weights": trained.coordinates} | prefixed(EXTRAS, trained.extras)
     return arrays if trained.residual is None else arrays | {"residual": trained.residual}
 

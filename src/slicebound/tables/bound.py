@@ -26,6 +26,8 @@ COPY_COLUMNS = ("copies", "other_errors", "other_value")
 
 RiskFormula = Callable[[float, float], float]
 """A bound on the risk, from one Θ's training risk and its mean information about a point."""
+Certifying = Callable[[float, float, int, float, int], float]
+"""A certificate's value, from the training risk, the nats, n, δ and G."""
 
 
 @dataclass(frozen=True)
@@ -80,25 +82,20 @@ def certified(name: str, predictor: Predictor, value: float, evidence: Evidence)
     return replace(risk_bound(name, predictor, Interval(value), "certified"), evidence=evidence)
 
 
-def on_training_rows(
-    cell: Cell, predictor: Predictor, nats: float, formula: Callable[..., float], fewest: int = 1
-) -> Evidence:
-    """`formula` takes the training risk, the nats, n, δ and G."""
-    terms = cell.study.certificate
+def from_training_rows(
+    cell: Cell, name: str, predictor: Predictor, nats: float, formula: Certifying, fewest: int = 1
+) -> Bound:
+    terms, counts_errors = cell.study.certificate, loss_named(predictor.loss).counts_errors
     assert terms is not None
-    return Evidence(
-        Counted("train", cell.n, cell.constant_risk),
-        summed(predictor, cell.of_certified_run(predictor, "train_risk"), cell.n),
-        lambda errors, n: formula(errors / n, nats, n, terms.delta, terms.options),
-        nats,
-        fewest,
-    )
 
+    def value(errors: float, n: int) -> float:
+        return formula(errors / n, nats, n, terms.delta, terms.options)
 
-def summed(predictor: Predictor, risk: Array, size: float) -> float:
-    """The certified run's total loss, from its mean loss on `size` rows."""
-    total = min(float(risk), 1) * size
-    return round(total) if loss_named(predictor.loss).counts_errors else total
+    total = min(float(cell.of_certified_run(predictor, "train_risk")), 1) * cell.n
+    errors = round(total) if counts_errors else total
+    rows = Counted("train", cell.n, cell.constant_risk)
+    limit = cell.test_risk_bound(errors / cell.n, value(errors, cell.n))
+    return certified(name, predictor, limit, Evidence(rows, errors, value, nats, fewest))
 
 
 def resting_on(estimate: Bracketed, bound: Bound) -> Bound:

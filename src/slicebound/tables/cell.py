@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slicebound.bounds.population import held_out_factor, held_out_risk, whole_table_mean
-from slicebound.data.repeats import MOST_REPEATED, Copies
+from slicebound.data.repeats import Copies
 from slicebound.data.source import PARTS
 from slicebound.records import Array, Arrays
 from slicebound.store.layout import (
@@ -132,6 +132,12 @@ class Cell:
         return [one for one in candidates if self.has(one, "train_risk")]
 
     @property
+    def certifiable(self) -> list[Predictor]:
+        """Those that `occam` could speak of, if any, so that one count of tries serves all."""
+        quantized = [Predictor("quantized", self.study.loss, one) for one in self.study.levels]
+        return quantized or [Predictor("trained", self.study.loss)]
+
+    @property
     def sliced(self) -> Predictor:
         """The network w0 + Θw′, which is what the information is about."""
         return Predictor("trained" if self.penalty is None else "projected", self.study.loss)
@@ -177,24 +183,20 @@ class Cell:
 
 
 def load_cell(
-    study: Study,
-    files: CellFiles,
-    read: Callable[[str], Arrays],
-    wanted: tuple[str, ...] = (),
-    reduced: Callable[[Study, Arrays], Arrays] = lambda study, ensemble: {},
+    study: Study, files: CellFiles, read: Callable[[str], Arrays], wanted: tuple[str, ...] = ()
 ) -> Cell:
-    """`wanted` and `reduced` are the `arrays` and the `by_run` of all the bound families."""
+    """`wanted` are the `arrays` of all the bound families."""
     measured, stored, evaluations = [], [], []
     certified: Arrays = {}
     for name in files.ensembles:
         ensemble = read(name)
         losses = prefixed(f"trained/{study.loss}/", by_run(ensemble, paired=study.bounded))
-        losses |= reduced(study, ensemble) | prefixed(UNTUNED, under(UNTUNED, ensemble))
+        losses |= prefixed(UNTUNED, under(UNTUNED, ensemble))
         measured.append(losses | {key: ensemble[key] for key in (*NUMBERS, "diverged")})
         stored.append({key: ensemble[key] for key in ensemble if key.startswith(NUMBERS + wanted)})
         certified |= prefixed("trained/", under(f"{CERTIFIED}trained/", ensemble))
     for name in files.evaluations:
-        evaluations.append(_without_symbols(read(name)))
+        evaluations.append({key: one for key, one in read(name).items() if "/symbols" not in key})
         certified |= under(CERTIFIED, evaluations[-1])
     return Cell(
         study,
@@ -234,24 +236,13 @@ def _surrogate(files: SurrogateFiles, read: Callable[[str], Arrays]) -> Arrays:
 
 
 def _facts(ensemble: Arrays) -> dict[str, Any]:
-    """Files of the first release hold only the first of these."""
+    """Those that its sampling has. Only a table that is the sample has more than the first two."""
     names = ("constant_risk", "test_size")
     facts: dict[str, Any] = {name: float(ensemble[name][0]) for name in names if name in ensemble}
-    shares = dict.fromkeys(PARTS, 0.0)
-    shares["train"] = shares["held_out"] = ensemble.get("repeated_share", [0])[0]
     for name, part in (("held_out", "held_out"), ("test_set", "test")):
         if name in ensemble:
-            size, constant_risk, share = ensemble[name].tolist()
-            facts[name], shares[part] = Counted(part, size, constant_risk), max(shares[part], share)
-    # Files without `copies` tell only their share, so nothing explains them.
-    copies = ensemble.get("copies", [(0, True, one > MOST_REPEATED) for one in shares.values()])
-    return facts | {
-        "copies": {
-            part: Copies(int(count), bool(unexplained), bool(widespread))
-            for part, (count, unexplained, widespread) in zip(PARTS, copies, strict=True)
-        }
-    }
-
-
-def _without_symbols(evaluation: Arrays) -> Arrays:
-    return {name: array for name, array in evaluation.items() if not name.endswith("/symbols")}
+            facts[name] = Counted(part, *ensemble[name].tolist()[:2])
+    if "copies" in ensemble:
+        each = (Copies(count, *map(bool, flags)) for count, *flags in ensemble["copies"].tolist())
+        facts["copies"] = dict(zip(PARTS, each, strict=True))
+    return facts

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from slicebound import registry
-from slicebound.records import Arrays
 from slicebound.tables.bound import Bound
 from slicebound.tables.cell import Cell
 from slicebound.tables.study import Study
@@ -20,8 +19,6 @@ class Family:
         arrays: the beginnings of the names of the ensemble's arrays that they read, which are
             then in `Cell.stored`. Each run's risks are always loaded.
         exact_gap: a cell's true gap, for a problem where a formula gives it.
-        by_run: reduces an ensemble's file, whose arrays are too large to keep for a whole cell, to
-            arrays (projection, run), which are then in `Cell.runs`.
         left_out: given n and the runs per projection, why such a cell has no rows, or "".
     """
 
@@ -29,7 +26,6 @@ class Family:
     applies: Callable[[Study], bool]
     arrays: tuple[str, ...] = ()
     exact_gap: Callable[[Cell], float] | None = None
-    by_run: Callable[[Study, Arrays], Arrays] = lambda study, ensemble: {}
     left_out: Callable[[Study, int, int], str] = lambda study, n, runs: ""
 
 
@@ -48,11 +44,6 @@ def bounds_of(cell: Cell) -> Iterator[Bound]:
 
 def stored_arrays(study: Study) -> tuple[str, ...]:
     return tuple(name for family in families(study) for name in family.arrays)
-
-
-def reduced(study: Study, ensemble: Arrays) -> Arrays:
-    found = (family.by_run(study, ensemble) for family in families(study))
-    return {name: array for arrays in found for name, array in arrays.items()}
 
 
 def _named(name: str) -> Family:

@@ -11,10 +11,7 @@ from slicebound.tables.family import Family
 
 
 def holdout_bounds(cell: Cell) -> Iterator[Bound]:
-    """One for each network that `occam` could speak of, so that one count of tries serves both."""
-    loss = cell.study.loss
-    quantized = [Predictor("quantized", loss, levels) for levels in cell.study.levels]
-    for predictor in quantized or [Predictor("trained", loss)]:
+    for predictor in cell.certifiable:
         if cell.held_out:
             # These are a random part of the table, and all of it shows its law better than they do.
             rows = replace(cell.held_out, constant_risk=cell.constant_risk)

@@ -6,11 +6,7 @@ import numpy as np
 
 from slicebound.bounds.mutual_information import individual_mi, individual_mi_kl
 from slicebound.bounds.population import population_ceiling
-from slicebound.bounds.rate_distortion import (
-    direct_distortion,
-    lipschitz_distortion,
-    rate_distortion,
-)
+from slicebound.bounds.rate_distortion import lipschitz_distortion
 from slicebound.records import Array
 from slicebound.tables.bound import Bound, by_projection, estimated_risk, resting_on, risk_bound
 from slicebound.tables.cell import Cell, Predictor
@@ -43,17 +39,14 @@ def _rate_distortion(cell: Cell, rates: Array, rate_errors: Array) -> Iterator[B
     if cell.penalty is None:
         return
     train, test = cell.runs["projected/train_change"], cell.runs["projected/test_change"]
-    direct = direct_distortion(cell.over_population(train, test), train)
-    forms = [("direct", cell.study.loss, direct)]
+    forms = [("direct", cell.study.loss, train + cell.over_population(train, test))]
     if "projected/lipschitz" in cell.runs:
         moved = cell.runs["projected/lipschitz"], cell.runs["projected/distance"]
         forms.append(("lipschitz", cell.gradual.loss, lipschitz_distortion(*moved)))
     for form, loss, distortion in forms:
         distortion = distortion[: len(rates)]
-        interval = over_projections(
-            rate_distortion(distortion.mean(axis=1), rates),
-            np.hypot(standard_errors(distortion), rate_errors),
-        )
+        errors = np.hypot(standard_errors(distortion), rate_errors)
+        interval = over_projections(distortion.mean(axis=1) + rates, errors)
         yield Bound(
             f"rate_distortion_{form}",
             Predictor("trained", loss),

@@ -17,9 +17,7 @@ from slicebound.tables.intervals import Interval
 
 def language_bounds(cell: Cell) -> Iterator[Bound]:
     """They have a classifier's names, since they count the same rows and pay for the same."""
-    loss = cell.study.loss
-    quantized = [Predictor("quantized", loss, levels) for levels in cell.study.levels]
-    for predictor in quantized or [Predictor("trained", loss)]:
+    for predictor in cell.certifiable:
         stored = {part: under(f"{predictor.group}/{part}/", cell.certified) for part in PARTS}
         parts = {
             part: (Texts(own["base"], own["tuned"], own["tokens"], own["vocabulary"].item()), own)
@@ -29,7 +27,7 @@ def language_bounds(cell: Cell) -> Iterator[Bound]:
         unseen = [part for part in parts if part != "train"]
         names = dict(zip(unseen, ("holdout", "holdout_test"), strict=False))
         for part, (texts, own) in parts.items():
-            if part in names or quantized:
+            if part in names or predictor.levels:
                 # A test set's own certificate is about its own law.
                 others = [parts[one][0] for one in unseen if part != "test"]
                 name, originals = names.get(part, "occam"), own["originals"].astype(bool)

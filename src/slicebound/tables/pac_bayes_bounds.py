@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from slicebound.bounds.pac_bayes import FEWEST_POINTS, pac_bayes
 from slicebound.store.layout import EXTRAS
-from slicebound.tables.bound import Bound, certified, on_training_rows
+from slicebound.tables.bound import Bound, from_training_rows
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.family import Family
 
@@ -18,9 +18,7 @@ LOG_RATIO = f"{EXTRAS}log_ratio"
 def pac_bayes_bounds(cell: Cell) -> Iterator[Bound]:
     predictor = Predictor("trained", cell.study.loss)
     nats = cell.stored[LOG_RATIO][0, 0] + cell.study.side_nats
-    evidence = on_training_rows(cell, predictor, nats, pac_bayes, FEWEST_POINTS)
-    train, value = evidence.errors / cell.n, evidence.formula(evidence.errors, cell.n)
-    yield certified("pac_bayes", predictor, cell.test_risk_bound(train, value), evidence)
+    yield from_training_rows(cell, "pac_bayes", predictor, nats, pac_bayes, FEWEST_POINTS)
 
 
 FAMILY = Family(

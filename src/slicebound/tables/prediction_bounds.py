@@ -9,10 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from slicebound.bounds.prediction_code import code_lengths
-from slicebound.records import Arrays
 from slicebound.sampling import listing
-from slicebound.sampling.listing import CLASSES, LEADS, TRAIN_RISK
+from slicebound.sampling.listing import NATS, TRAIN_RISK
 from slicebound.tables.bound import (
     FEW_ERRORS,
     Bound,
@@ -27,32 +25,22 @@ from slicebound.tables.information import Information
 from slicebound.tables.intervals import standard_errors
 from slicebound.tables.study import Study, loss_named
 
-NATS = "prediction_code/nats"
 # Fewer runs code one another so nearly alike that their scatter hides K's error.
 FEWEST_RUNS = 5
 
 
 def prediction_bounds(cell: Cell) -> Iterator[Bound]:
-    if NATS not in cell.runs or cell.runs[NATS].shape[1] < FEWEST_RUNS:
+    if NATS not in cell.stored or cell.stored[NATS].shape[1] < FEWEST_RUNS:
         return
-    per_point, trained = cell.runs[NATS] / cell.n, Predictor("trained", cell.study.loss)
+    per_point, trained = cell.stored[NATS] / cell.n, Predictor("trained", cell.study.loss)
     code = Information(per_point.mean(axis=1)[:, None], standard_errors(per_point)[:, None])
     on_gap, on_risk = theorems(cell.study)
     gap = estimated(code, lambda _, nats: on_gap(nats.clip(0))).clip(0)
     # Runs that all predict alike show no scatter, yet 3 in so many might have any gap.
     gap = replace(gap, high=float(np.maximum(gap.high, FEW_ERRORS / per_point.size)))
     yield Bound("prediction_code", trained, gap, rate=gap.value)
-    risk = estimated_risk(cell, code, on_risk, cell.runs[TRAIN_RISK])
+    risk = estimated_risk(cell, code, on_risk, cell.stored[TRAIN_RISK])
     yield risk_bound("prediction_code_kl", trained, risk, "analytic")
-
-
-def _coded(study: Study, ensemble: Arrays) -> Arrays:
-    """A run is coded by the other runs of its projection in its file, so memory is one file's."""
-    if CLASSES not in ensemble:
-        return {}
-    each = zip(ensemble[CLASSES], ensemble[LEADS], strict=True)
-    nats = [code_lengths(classes, leads, study.classes + 1) for classes, leads in each]
-    return {NATS: np.array(nats), TRAIN_RISK: ensemble[TRAIN_RISK]}
 
 
 def _applies(study: Study) -> bool:
@@ -76,4 +64,4 @@ def _left_out(study: Study, n: int, runs: int) -> str:
     return ""
 
 
-FAMILY = Family(prediction_bounds, _applies, by_run=_coded, left_out=_left_out)
+FAMILY = Family(prediction_bounds, _applies, (NATS, TRAIN_RISK), left_out=_left_out)

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from slicebound.bounds.quantization import code_length, code_length_kl, codebook, occam
-from slicebound.bounds.rate_distortion import lipschitz_distortion, rate_distortion
+from slicebound.bounds.rate_distortion import lipschitz_distortion
 from slicebound.records import Array
-from slicebound.tables.bound import Bound, certified, on_training_rows, risk_bound
+from slicebound.tables.bound import Bound, from_training_rows, risk_bound
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.family import Family
 from slicebound.tables.intervals import Interval, jackknife, over_runs
@@ -41,15 +41,13 @@ def quantized_bounds(cell: Cell) -> Iterator[Bound]:
             yield Bound(
                 "rate_distortion_quantized",
                 cell.gradual,
-                over_runs(rate_distortion(distortion, rate)).clip(0),
+                over_runs(distortion + rate).clip(0),
                 rate=rate,
                 distortion=distortion.mean(),
                 levels=levels,
             )
         if cell.study.certificate:
-            evidence = on_training_rows(cell, predictor, lengths[0, 0], occam)
-            own, value = evidence.errors / cell.n, evidence.formula(evidence.errors, cell.n)
-            yield certified("occam", predictor, cell.test_risk_bound(own, value), evidence)
+            yield from_training_rows(cell, "occam", predictor, lengths[0, 0], occam)
 
 
 FAMILY = Family(quantized_bounds, lambda study: study.bounded and bool(study.levels))
