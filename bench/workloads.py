@@ -29,7 +29,7 @@ def _task(model: object, source: object, d: int, n: int, runs: int) -> Task:
 
 def user_model(name: str, input_shape: tuple[int, ...], classes: int) -> custom.CustomNetwork:
     factory = f"{Path(__file__).with_name('user_models.py')}:{name}"
-    return custom.build(input_shape, classes, factory, conventions=2)
+    return custom.build(input_shape, classes, factory=factory, conventions=2)
 
 
 def image_models() -> dict[str, object]:

@@ -140,7 +140,9 @@ def test_a_module_that_cannot_work_there_stays_on_the_cpu(device, name, cause):
 
 
 def test_attention_under_vmap_may_take_no_fused_kernel(device):
-    network = custom.build((8,), 3, f"{HABITS}:reports_its_attention_kernels", conventions=2)
+    network = custom.build(
+        (8,), 3, factory=f"{HABITS}:reports_its_attention_kernels", conventions=2
+    )
     weights = torch.zeros(2, network.size, device=device)
     module = network.for_training(weights)
     network.forward(module, weights, torch.ones(2, 4, 8, device=device))

@@ -28,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings(
 
 def build(name, **options):
     options = {"tokens": name.startswith("tokens"), "conventions": 2} | options
-    return custom.build((8,), 3, f"{SPECIMENS}:{name}", **options)
+    return custom.build((8,), 3, factory=f"{SPECIMENS}:{name}", **options)
 
 
 def points(network, *shape):
@@ -181,7 +181,7 @@ def test_the_factory_is_told_the_shapes_and_frozen_layers_are_no_weights(project
         "    first = nn.Linear(input_shape[0], 9).requires_grad_(False)\n"
         "    return nn.Sequential(first, nn.Linear(9, classes))\n"
     )
-    assert custom.build((4,), 3, "net.py:make").size == 30
+    assert custom.build((4,), 3, factory="net.py:make").size == 30
 
 
 @pytest.mark.parametrize("name", ["layer_used_twice", "tokens_padded", "squeezes"])

@@ -44,7 +44,7 @@ def test_logits_and_gradients_are_those_of_plain_torch(seed):
 
     def build(one_at_a_time):
         factory = f"{FILE}:seed_{seed}"
-        return custom.build((8,), 3, factory, tokens, one_at_a_time, conventions=2)
+        return custom.build((8,), 3, one_at_a_time, factory=factory, tokens=tokens, conventions=2)
 
     findings = examine(build(False), points[0], another_process=False)
     network = build(findings.one_at_a_time)

@@ -44,7 +44,9 @@ def convolutional(classes):
 
 def built(folder, name, classes=3, **options):
     (folder / "model.py").write_text(FILE)
-    return custom.build((1, 6, 6), classes, f"{folder}/model.py:{name}", conventions=2, **options)
+    return custom.build(
+        (1, 6, 6), classes, factory=f"{folder}/model.py:{name}", conventions=2, **options
+    )
 
 
 def task(model, classes=3):

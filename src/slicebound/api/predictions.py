@@ -20,6 +20,7 @@ from slicebound.data.table.columns import level
 from slicebound.data.table.numbers import Notation
 from slicebound.data.table.subsets import EMPTY, gathered
 from slicebound.errors import InputError
+from slicebound.wording import wrapped
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,7 +38,7 @@ class Certified:
         return pd.DataFrame(map(asdict, self.certificate.claims)).astype({"measured": float})
 
     def __repr__(self) -> str:
-        trusted = statement.wrapped(" ".join(statement.trusted(self.certificate)))
+        trusted = wrapped(" ".join(statement.trusted(self.certificate)))
         return f"{statement.claimed(self.certificate, self.certificate.flags)}\n\n{trusted}"
 
 

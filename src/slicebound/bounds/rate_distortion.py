@@ -12,23 +12,12 @@ def rate_distortion_direct(fresh_change: Any, training_change: Any, rate: float)
 
     The changes are values of Δ on fresh and on training points; `rate` bounds |gen(V)|.
     """
-    changes = np.abs(fresh_change).mean(), np.abs(training_change).mean()
-    return float(rate_distortion(direct_distortion(*changes), rate))
+    return float(np.abs(training_change).mean() + np.abs(fresh_change).mean() + rate)
 
 
 def rate_distortion_lipschitz(lipschitz: Any, distance: Any, rate: float) -> float:
     """|gen(W)| ≤ 2 E[L‖W − V‖] + rate, with one L and one distance for each run."""
-    return float(rate_distortion(np.mean(lipschitz_distortion(lipschitz, distance)), rate))
-
-
-def rate_distortion(distortion: Any, rate: Any) -> Any:
-    """What both forms share: how far W is from V in its losses, plus a bound on V's own gap."""
-    return distortion + rate
-
-
-def direct_distortion(fresh_change: Any, training_change: Any) -> Any:
-    """The direct form's distortion, from the means of |Δ| on fresh and on training points."""
-    return training_change + fresh_change
+    return float(np.mean(lipschitz_distortion(lipschitz, distance)) + rate)
 
 
 def lipschitz_distortion(lipschitz: Any, distance: Any) -> Any:

@@ -68,7 +68,8 @@ def files_of(certificate: Certificate, arrays: Arrays, carried: Files) -> Files:
         name: file_sha256(one) if isinstance(one, Path) else hashlib.sha256(one).hexdigest()
         for name, one in files.items()
     }
-    libraries = dict(sorted((versions.of_any_certificate() | certificate.versions).items()))
+    always = {name: versions.installed(name) for name in ("slicebound", "numpy", "scipy", "pandas")}
+    libraries = dict(sorted((always | certificate.versions).items()))
     fields = certificate.model_dump(mode="json") | {"versions": libraries, "files": hashes}
     return {RECORD: sealed(fields), **files}
 

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from slicebound.data.dataset import Inputs
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
 from slicebound.errors import InputError
 from slicebound.features import probes
-from slicebound.features.encoder import Rows, features, probed
+from slicebound.features.encoder import Rows, Scaled, features, probed
 from slicebound.features.probes import INPUTS, OUTPUTS
 from slicebound.models.adapted import Adapted
 from slicebound.models.network import trainable
@@ -173,9 +173,7 @@ class CertifiedModel(nn.Module):
     def prepared(self, x: Rows, text: Texts = None) -> Array:
         """What the network is given for these rows, computed as it was for training."""
         self._check_shape(x[:1].shape)
-        scaled = (
-            x if self.tokens else _Scaled(x, *(one.cpu().numpy() for one in self.buffers(False)))
-        )
+        scaled = x if self.tokens else Scaled(x, *(at.cpu().numpy() for at in self.buffers(False)))
         if self.encoder is None:
             return scaled[:]
         if (text is None) == bool(self.certificate.config.data.traits.text):
@@ -229,22 +227,6 @@ def _same_outputs(owner: str, stored: Array, found: Array) -> None:
             "outputs that it gave when it was certified. Look for a library, or for weights "
             "outside the folder, that its code uses."
         )
-
-
-@dataclass(frozen=True)
-class _Scaled:
-    rows: Rows
-    center: Array
-    scale: Array
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, part: slice) -> Array:
-        x = np.array(given := self.rows[part], np.promote_types(given.dtype, np.float32))
-        x -= self.center
-        x /= self.scale
-        return x
 
 
 def load_model(

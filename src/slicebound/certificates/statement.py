@@ -1,6 +1,5 @@
 """A certificate in plain sentences, which are built from its figures and rounded outward."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 
@@ -9,6 +8,7 @@ from slicebound.certificates.record import Certificate
 from slicebound.claims.families import Claim
 from slicebound.claims.flags import FLAGS
 from slicebound.data.validation import quoted
+from slicebound.wording import aligned, wrapped
 
 MEANINGS = {
     "recall": "Recall is the share of a class's cases that the model finds, and precision the "
@@ -49,10 +49,6 @@ def together(certificate: Certificate, flags: Sequence[str], main: str = "that")
     # A high overall error says nothing against a rare class's recall, as other flags do.
     doubt = "" if {*flags} <= {"vacuous"} else " The warning above is about them as well."
     return f"{confidence(certificate)}, {main} and all of these hold together.{doubt}"
-
-
-def wrapped(text: str) -> str:
-    return textwrap.fill(text, 100, break_on_hyphens=False, break_long_words=False)
 
 
 def guarantee(certificate: Certificate, flags: Sequence[str]) -> Iterator[str]:
@@ -132,9 +128,7 @@ def further_claims(certificate: Certificate) -> list[str]:
         measured = "" if claim.measured is None else figure(certificate, claim, claim.measured)
         subject = SUBJECTS.get(claim.quantity, claim.quantity) + _among(claim)
         rows.append((subject, limit(certificate, claim), measured, f"{claim.n:,}"))
-    first, *others = (max(map(len, cells)) for cells in zip(*rows, strict=True))
-    lines = ["   ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
-    return [f"  {line}" for line in lines] * (len(rows) > 1)
+    return [f"  {line}" for line in aligned(rows, 3)] * (len(rows) > 1)
 
 
 def meanings(certificate: Certificate) -> list[str]:

@@ -16,10 +16,6 @@ def installed(name: str) -> str:
         return "none"
 
 
-def of_any_certificate() -> dict[str, str]:
-    return {name: installed(name) for name in ("slicebound", "numpy", "scipy", "pandas")}
-
-
 def differing(certificate: Certificate) -> dict[str, str]:
     """This machine's version of each library that the certificate has another of."""
     own = {name: installed(name) for name in certificate.versions}

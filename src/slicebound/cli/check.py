@@ -1,11 +1,11 @@
 """`slicebound check`."""
 
-import textwrap
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from slicebound.cli import flags
 from slicebound.errors import InputError, SliceboundError
+from slicebound.wording import hanging, wrapped
 
 SUMMARY = "recompute a certificate from its data"
 NOT_REDRAWN = (
@@ -56,9 +56,9 @@ def main(options: Namespace) -> int:
         print(f"\n{said}")
         trusted += [one for one in statement.trusted(second.certificate) if one not in trusted]
     for warning in checked.warnings:
-        print("\n" + textwrap.fill(f"Warning: {in_flags(warning)}", 100, break_on_hyphens=False))
+        print("\n" + wrapped(f"Warning: {in_flags(warning)}"))
     print(f"\nRecomputed: {kind_named(certificate.bound).recomputed(certificate)}.")
     print("Taken on trust:")
     for sentence in trusted:
-        print(textwrap.fill(sentence, 100, initial_indent="  - ", subsequent_indent="    "))
+        print(hanging(f"  - {sentence}"))
     return 0

@@ -1,16 +1,17 @@
 """The folder that `certify`, `tune` and `transfer` write, and the sentences that end them."""
 
 import shlex
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from slicebound.certificates import folder, statement
 from slicebound.certificates.record import Certificate
-from slicebound.certificates.statement import wrapped
 from slicebound.cli.messages import in_flags
 from slicebound.errors import InputError
 from slicebound.results.folders import kept_name, replace_folder
+from slicebound.wording import wrapped
 
 
 def check_replaceable(out: Path, needed: list[Path | None]) -> None:
@@ -37,6 +38,12 @@ def write(out: Path, files: folder.Files) -> Path | None:
     kept = None if same else kept_name(out)
     replace_folder(out, files, kept)
     return kept
+
+
+def uses(options: Namespace) -> list[list[object]]:
+    """The commands that take the model which a command with these options has trained."""
+    test = ["--test", options.test] if options.test else []
+    return [["predict", options.out, "FILE"], ["check", options.out, "--data", options.data, *test]]
 
 
 def closing(

@@ -1,9 +1,9 @@
 """`slicebound rows`."""
 
-import textwrap
 from argparse import ArgumentParser, Namespace
 
 from slicebound.cli import flags
+from slicebound.wording import wrapped
 
 SUMMARY = "say how many labeled rows a certificate needs"
 
@@ -39,5 +39,5 @@ def main(options: Namespace) -> int:
         "For one class or subgroup you need that many rows within it, and --delta is then that "
         "claim's share. Divide --delta by the number of models that you might try."
     )
-    print(rows, textwrap.fill(text, 100, break_on_hyphens=False), sep="\n")
+    print(rows, wrapped(text), sep="\n")
     return 0

@@ -1,8 +1,7 @@
 """What `plan` and `status` share: the config that a run with the same options would use."""
 
 import argparse
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +13,6 @@ from slicebound.pipeline import adapter
 from slicebound.pipeline.arguments import check_config
 from slicebound.plan.build import build_plan
 from slicebound.plan.inventory import Inventory
-
-WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -39,17 +36,3 @@ def opened(options: argparse.Namespace) -> Iterator[Study]:
             raw = adapter.read_config([default_config(), *files], options.config)
         config = load.validate(raw)
         yield Study(config, Inventory(build_plan(config)))
-
-
-def table(rows: Sequence[Sequence[object]]) -> str:
-    """The first column is set left, and the others right."""
-    cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
-    first, *others = (max(map(len, column)) for column in zip(*cells, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, rest, others)]).rstrip()
-        for name, *rest in cells
-    )
-
-
-def wrapped(text: str) -> str:
-    return textwrap.fill(text, WIDTH, subsequent_indent="    ", break_on_hyphens=False)

@@ -6,7 +6,7 @@ They are the workflow's own jobs, and give its numbers. A small one is spared mo
 import gc
 import io
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from functools import partial
@@ -20,8 +20,9 @@ from slicebound.execution.jobs import Job
 from slicebound.execution.runner import compute, import_for_good
 
 
-def compute_all(jobs: Sequence[Job], store: Path) -> None:
-    """`jobs` come inputs first. What they print is dropped, and their warnings are stored."""
+def compute_all(planned: Iterable[Job], store: Path) -> None:
+    """Those that are not stored yet, inputs first. They print nothing, and store their warnings."""
+    jobs = [job for job in planned if not (store / job.name).exists()]
     shown, state, pace, began = display.suitable(), RunState(), Pace.measured(()), time.time()
     for job in jobs:
         state.apply(pace.expected(job, forked=True))

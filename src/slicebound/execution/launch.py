@@ -6,8 +6,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,9 +16,10 @@ from typing import BinaryIO
 from slicebound import errors
 from slicebound.errors import SliceboundError
 from slicebound.execution.follow import display, events
-from slicebound.execution.follow.display import Display, counted, spoken
+from slicebound.execution.follow.display import Display, spoken
 from slicebound.execution.follow.failures import failure
 from slicebound.execution.follow.state import RunState
+from slicebound.wording import counted
 
 # Not SIGINT, which a process started in the background ignores.
 STOP = signal.SIGUSR1
@@ -97,7 +98,8 @@ def launch(
             pass_fds=[theirs],
         )
         if as_command:
-            stack.enter_context(_passing_on(signal.SIGTERM, process))
+            before = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+            stack.callback(signal.signal, signal.SIGTERM, before)
         try:
             while process.returncode is None:
                 with suppress(subprocess.TimeoutExpired):
@@ -113,15 +115,6 @@ def launch(
             lifeline.close()
             process.wait()
         return follower.outcome(process.returncode)
-
-
-@contextmanager
-def _passing_on(number: int, process: subprocess.Popen[bytes]) -> Iterator[None]:
-    before = signal.signal(number, lambda *_: process.send_signal(number))
-    try:
-        yield
-    finally:
-        signal.signal(number, before)
 
 
 @dataclass

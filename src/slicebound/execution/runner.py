@@ -120,11 +120,8 @@ def import_for_good(job: Job) -> None:
     gc.disable()
     for module in job.modules:
         import_module(module)
-    if job.stage == "figures" and "scipy.stats" not in sys.modules:
-        # Seaborn does without this, which takes half a second to load and serves no figure of ours.
-        sys.modules["scipy.stats"] = None  # type: ignore[assignment]
-        import_module("seaborn")
-        del sys.modules["scipy.stats"]
+    if job.stage == "figures":
+        import_module("slicebound.execution.warm.drawing")
     gc.freeze()
     gc.enable()
 

@@ -1,6 +1,7 @@
 """What the rest of the program needs to know of an encoder, and how one is applied to rows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -25,6 +26,24 @@ class Rows(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, rows: slice, /) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """(rows − center)/scale, a slice at a time."""
+
+    rows: Rows
+    center: Array
+    scale: Array
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, part: slice) -> Array:
+        x = np.array(given := self.rows[part], np.promote_types(given.dtype, np.float32))
+        x -= self.center
+        x /= self.scale
+        return x
 
 
 class Encoder(Protocol):

@@ -1,25 +1,23 @@
 """The squared error of a regression, capped at 1 so that the bounds for such losses apply."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from slicebound.claims.baseline import constant_loss
 from slicebound.claims.outcomes import clipped_squared
+from slicebound.losses.loss import Loss
 from slicebound.models.model import Model
 from slicebound.records import Array, Points
 
 
 @dataclass(frozen=True)
-class ClippedSquared:
+class ClippedSquared(Loss):
     """min(1, ((prediction − y)/s)²), with s = `error_scale` in the target's own units.
 
     A prediction that is not finite has the loss 1, so a diverged run is never dropped.
     """
 
-    name: ClassVar[str] = "clipped_squared"
-    title: ClassVar[str] = "clipped squared loss"
-    largest: ClassVar[float] = 1
-    counts_errors: ClassVar[bool] = False
+    name, title = "clipped_squared", "clipped squared loss"
+    largest = 1
     error_scale: float
 
     @property

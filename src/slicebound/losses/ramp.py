@@ -1,7 +1,6 @@
 """The ramp loss: a version of the 0-1 loss that changes gradually with the logits."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -15,9 +14,8 @@ from slicebound.records import Array, Points
 class Ramp(ZeroOne):
     """min(1, max(0, 1 − g/γ)), where g = f_y − max_{j≠y} f_j and γ is `margin`."""
 
-    name: ClassVar[str] = "ramp"
-    title: ClassVar[str] = "ramp loss"
-    counts_errors: ClassVar[bool] = False
+    name, title = "ramp", "ramp loss"
+    counts_errors = False
     margin: float = 1.0
 
     @property

@@ -10,8 +10,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -44,25 +44,17 @@ def become_snakemake(arguments: Sequence[str]) -> None:
     if not (options.profile or options.cores == "1" or DRY_RUN.intersection(arguments)):
         # Most runs will need these, and another core can load them while Snakemake starts.
         client.import_ahead(USUAL_IMPORTS)
-    with _without_collection():
-        from slicebound.pipeline import adapter
-
-        with channel.plain_errors():
-            check_config(options)
-        import_module("snakemake.cli")
-        import_module("slicebound.pipeline.session")
-    adapter.run_snakemake([f"--snakefile={workflow_folder() / 'Snakefile'}", *arguments])
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """The garbage collector would search the libraries' objects again and again, also at exit."""
+    # The garbage collector would search the libraries' objects again and again, also at exit.
     gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+    from slicebound.pipeline import adapter
+
+    with channel.plain_errors():
+        check_config(options)
+    import_module("snakemake.cli")
+    import_module("slicebound.pipeline.session")
+    gc.freeze()
+    gc.enable()
+    adapter.run_snakemake([f"--snakefile={workflow_folder() / 'Snakefile'}", *arguments])
 
 
 def _stop(*_: object) -> None:

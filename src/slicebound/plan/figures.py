@@ -76,7 +76,8 @@ def look(style: Style) -> Look:
         sheet = read_sheets(style.matplotlib)
     except InputError as error:
         raise refusal([("style.matplotlib", str(error))]) from None
-    wanted = [font for key in sheet if key.startswith("font.") for font in _listed(sheet[key])]
+    lists = (one for key, one in sheet.items() if key.startswith("font.") and isinstance(one, list))
+    wanted = [font for fonts in lists for font in fonts]
     return replace(plain, installed=installed([*style.font, *wanted]), sheet=sheet)
 
 
@@ -92,10 +93,6 @@ def _idle_labels(config: Config) -> list[str]:
     what = "key, swept name, experiment, estimator or bound"
     message = f"Correct or remove these style.labels, which name no {what} of this config: "
     return [f"{message}{', '.join(idle)}."] if idle else []
-
-
-def _listed(value: object) -> list[str]:
-    return value if isinstance(value, list) else []
 
 
 def _request(figure: Figure, variants: Sequence[Variant]) -> FigureRequest:

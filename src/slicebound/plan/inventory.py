@@ -1,6 +1,5 @@
 """What a store holds of a plan, cell by cell. Looking takes no lock and writes nothing."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -31,8 +30,4 @@ class Inventory:
         return reruns.find(self.plan, (outdated | unread).__contains__).fresh
 
     def is_done(self, cell: CellFiles) -> bool:
-        return not touches(cell, self.pending)
-
-
-def touches(cell: CellFiles, names: Collection[str]) -> bool:
-    return any(name in names for name in cell.names)
+        return self.pending.isdisjoint(cell.names)

@@ -9,7 +9,7 @@ from slicebound.execution import typed_json
 from slicebound.execution.jobs import Job
 from slicebound.figures.request import TablePart
 from slicebound.records import Settings
-from slicebound.store import lineage
+from slicebound.store import artifact, lineage
 from slicebound.tables.cell import CellFiles
 
 
@@ -99,6 +99,15 @@ class Plan:
     def behind(self, names: Iterable[str]) -> list[str]:
         """These artifacts, and all that they were computed from."""
         return sorted(lineage.reached(names, lambda name: self.jobs[name].inputs))
+
+    def up_to_tables(self) -> list[Job]:
+        """Drawing the figures would take a small plan longer than all the rest."""
+        return [job for job in self.jobs.values() if job.stage != "figures"]
+
+    def stored_warnings(self, names: Iterable[str]) -> list[str]:
+        """What the jobs that made these artifacts warned of."""
+        headers = (artifact.read_header(self.store / name) for name in names)
+        return sorted({note for header in headers for note in header.provenance["warnings"]})
 
     def to_json(self) -> str:
         return json.dumps(typed_json.encode(self))

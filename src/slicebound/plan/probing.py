@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -20,6 +19,7 @@ from slicebound.execution.loaded_code import Trace
 from slicebound.execution.recipes import read_spec
 from slicebound.execution.warm import client as warm_client
 from slicebound.execution.warm.jobs import RUNNER
+from slicebound.execution.warm.server import last_installation
 from slicebound.plan.parts import Part
 from slicebound.plan.request import Answer, Request
 from slicebound.records import Selection, Settings
@@ -59,13 +59,7 @@ class Prober:
         """A model is built for inputs of this `shape`, and tried on points from `data`."""
         data = data or part.reads
         parts = [one for one in (part, data, data and data.reads) if one]
-        request = Request(
-            part.kind,
-            _located(part),
-            _request(data),
-            [*shape],
-            classes,
-        )
+        request = Request(part.kind, _located(part), _request(data), [*shape], classes)
         if answerer := _ANSWERER.get():
             return answerer(json.dumps(typed_json.encode(request))).facts
         code = fingerprint.package_code([PROBE, *(one.module for one in parts)], unhashed=())
@@ -132,6 +126,5 @@ def _remembered(path: Path) -> Answer | None:
 
 
 def _circumstances() -> list[Any]:
-    """What else decides where an import leads. Installing a package touches its folder."""
-    installed = Path(sysconfig.get_path("purelib")).stat().st_mtime_ns
-    return [str(Path.cwd()), os.environ.get("PYTHONPATH"), sys.prefix, installed]
+    """What else decides where an import leads."""
+    return [str(Path.cwd()), os.environ.get("PYTHONPATH"), sys.prefix, last_installation()]

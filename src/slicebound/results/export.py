@@ -28,6 +28,7 @@ from slicebound.models.adapted import ADAPTER, naming_base
 from slicebound.plan.planned import Plan
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Arrays, Settings
+from slicebound.results.folders import absolute
 from slicebound.stages import aggregate_bounds, train_ensemble
 from slicebound.store import artifact
 from slicebound.store.layout import CERTIFIED, FACTORS, of_projection, prefixed, under
@@ -121,21 +122,15 @@ def certificate_files(
         made = naming_base(made, settings["model"]["model"], settings["model"]["revision"])
         listed |= {ADAPTER + name: content for name, content in made.items()}
     carried: folder.Files = {**code.files, **weights, **listed, **(further or {})}
-    warnings = [*plan.experiments[name].doubts, *_about_features(plan, jobs)]
+    # Only running an encoder shows such things as inputs that it merged.
+    of_features = plan.stored_warnings(one.name for one in jobs if one.stage == "features")
+    warnings = [*plan.experiments[name].doubts, *of_features]
     return files_with_report(certificate, arrays, carried, warnings, _paths(jobs))
-
-
-def _about_features(plan: Plan, jobs: list[Job]) -> list[str]:
-    """The warnings that only running the encoder could give, as of inputs that it merged."""
-    headers = (
-        artifact.read_header(plan.store / one.name) for one in jobs if one.stage == "features"
-    )
-    return [note for header in headers for note in header.provenance["warnings"]]
 
 
 def _paths(jobs: list[Job]) -> list[Path]:
     places = sorted({at for job in jobs for _, at in job.user_files.values()})
-    return [*map(_absolute, places), *map(Path, places)]
+    return [*map(absolute, places), *map(Path, places)]
 
 
 def _read(plan: Plan, name: str) -> Arrays:
@@ -202,7 +197,7 @@ def _base(settings: Settings, job: Job) -> Path | None:
     model = settings["model"]
     for place in (Path(at) for kind, at in job.user_files.values() if kind == "encoder"):
         is_folder = Path(model["model"]).expanduser().is_dir()
-        model |= {"model": str(_absolute(place))} if is_folder else {"revision": place.name}
+        model |= {"model": str(absolute(place))} if is_folder else {"revision": place.name}
         return place
     return None
 
@@ -247,17 +242,13 @@ class Code:
             for factory, code in job.loaded_code.items():
                 places += [factory.rpartition(":")[0]]
                 places += loaded_code.with_late_imports(factory, code, plan.store).files
-        paths = [path for path in map(_absolute, places) if path.is_file()]
+        paths = [path for path in map(absolute, places) if path.is_file()]
         self.root = Path(os.path.commonpath([Path.cwd(), *paths]))
         self.files = {self.name(path): path for path in paths}
         self.project = self.name(Path.cwd()) if paths else "."
 
     def name(self, place: str | Path) -> str:
-        return Path(CODE, _absolute(place).relative_to(self.root)).as_posix()
-
-
-def _absolute(place: str | Path) -> Path:
-    return Path(os.path.normpath(Path(place).absolute()))
+        return Path(CODE, absolute(place).relative_to(self.root)).as_posix()
 
 
 def _portable(experiment: Settings, code: Code) -> Settings:
@@ -266,7 +257,7 @@ def _portable(experiment: Settings, code: Code) -> Settings:
     for section in (one for one in settings.values() if isinstance(one, dict)):
         for key in ("path", "test_path"):
             if section.get(key):
-                section[key] = _absolute(section[key]).name
+                section[key] = absolute(section[key]).name
         if "factory" in section:
             file, _, function = section["factory"].rpartition(":")
             section["factory"] = f"{code.name(file)}:{function}"

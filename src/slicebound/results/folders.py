@@ -1,6 +1,7 @@
 """Replace a folder whole, so that nobody ever finds half of it."""
 
 import glob
+import os
 import shutil
 import uuid
 from collections.abc import Mapping
@@ -39,3 +40,8 @@ def replace_folder(
 
 def kept_name(folder: Path) -> Path:
     return folder.with_name(f"{folder.name}.kept-{uuid.uuid4().hex[:8]}")
+
+
+def absolute(place: str | Path) -> Path:
+    """Without `..`, and with its links left as they are."""
+    return Path(os.path.abspath(place))  # noqa: PTH100

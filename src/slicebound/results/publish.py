@@ -72,10 +72,8 @@ def publish(plan: Plan, name: str, folder: Path) -> Summary:
             f"{name} was not published. Run the same command again, without forcing."
         )
     stored = {one.tables: artifact.read(store / one.tables)[1] for one in experiment.variants}
-    warnings = sorted(
-        {note for header in headers.values() for note in header.provenance["warnings"]}
-    )
-    warnings += experiment.warnings
+    noted = {note for header in headers.values() for note in header.provenance["warnings"]}
+    warnings = [*sorted(noted), *experiment.warnings]
     kept = _aside(folder)
     warnings += [f"{folder} was not written by slicebound, and is now {kept}."] * bool(kept)
     results = Results.joined([one.part for one in experiment.variants], stored.__getitem__)

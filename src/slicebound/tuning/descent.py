@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from itertools import count, islice
+from itertools import islice
 from typing import cast
 
 import numpy as np
@@ -78,7 +78,7 @@ def tune(task: Task, recipe: Recipe, steps: int) -> Trained:
 def _batches(sample: Points, size: int, rng: np.random.Generator) -> Iterator[Points]:
     """Without end, and with each row once in each epoch."""
     counts = lengths(sample.pool_x)[sample.rows]
-    for _ in count():
+    while True:
         order, pool = rng.permutation(len(counts)), size * SORTED_BATCHES
         order = order[np.lexsort((counts[order], np.arange(len(order)) // pool))]
         for start in size * rng.permutation(math.ceil(len(order) / size)):

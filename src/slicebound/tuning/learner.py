@@ -1,7 +1,6 @@
 """The learner of a pretrained model: few, long runs, which end on a short code."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from slicebound.training.learner import Effort, Sizes
@@ -9,13 +8,13 @@ from slicebound.training.recipe import Recipe
 from slicebound.training.task import Task, Trained
 
 
-@dataclass(frozen=True)
 class TuningLearner:
     """`steps` replaces the recipe's epochs, if it is given."""
 
-    recipe: Recipe
-    steps: int | None
     wants_gpu, leaves_subspace = True, False
+
+    def __init__(self, steps: int | None, **settings: Any) -> None:
+        self.recipe, self.steps = Recipe(**settings), steps
 
     def steps_for(self, n: int) -> int:
         return self.steps or self.recipe.epochs * math.ceil(n / self.recipe.batch_size)
@@ -35,5 +34,4 @@ class TuningLearner:
         return Effort(steps, 2 * rows, operations, working_bytes=held)
 
 
-def build(steps: int | None, **settings: Any) -> TuningLearner:
-    return TuningLearner(Recipe(**settings), steps)
+build = TuningLearner

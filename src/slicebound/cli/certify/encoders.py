@@ -37,6 +37,10 @@ def front_end(data: Settings, named: str | None) -> FrontEnd:
 def _section(name: str) -> Settings | None:
     if name in ("none", "gabor"):
         return {"name": name} if name == "gabor" else None
-    # The work is done in another folder, and the config must run from anywhere.
-    own = Path(name).expanduser()
-    return {"name": "transformers", "model": str(own.absolute()) if own.exists() else name}
+    return {"name": "transformers", "model": from_anywhere(name)}
+
+
+def from_anywhere(model: str) -> str:
+    """A hub's name, or a folder's absolute path, since the work is done in another folder."""
+    folder = Path(model).expanduser()
+    return str(folder.absolute()) if folder.exists() else model

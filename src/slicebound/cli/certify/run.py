@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from slicebound.certificates import folder, statement
+from slicebound.certificates import folder
 from slicebound.certificates.experiment import TrainedCertificate
 from slicebound.cli import output
 from slicebound.cli.certify import candidates
@@ -31,6 +31,7 @@ from slicebound.records import Settings
 from slicebound.results.export import certificate_files
 from slicebound.results.summary.certificates import about_copies, largest_term
 from slicebound.store import artifact
+from slicebound.wording import wrapped
 
 CONFIG = "config.yaml"
 HEADING = """\
@@ -38,7 +39,7 @@ HEADING = """\
 # copy outside this folder. Each further model that you try must be counted in every `options`.
 """
 NOTHING_KEPT = "Nothing was certified. To keep the logs and the finished steps, add --work FOLDER."
-
+ENDINGS = {True: "Nothing was certified.", False: NOTHING_KEPT}
 Executor = Callable[[Plan], None]
 """Computes the plan's tables, in the working directory, where its config is."""
 
@@ -62,8 +63,7 @@ def certify(options: Namespace) -> str:
     task, out = task_of(options), options.out.resolve()
     output.check_replaceable(out, [options.data, options.test, options.work])
     here, is_kept = Path.cwd(), options.work is not None
-    ending = "Nothing was certified." if is_kept else NOTHING_KEPT
-    with stoppable(ending), TemporaryDirectory(prefix="slicebound-") as temporary:
+    with stoppable(ENDINGS[is_kept]), TemporaryDirectory(prefix="slicebound-") as temporary:
         work = here / (options.work or temporary)
         work.mkdir(parents=True, exist_ok=True)
         with chdir(work), nullcontext() if is_kept else answered_by(answer):
@@ -106,37 +106,23 @@ def choose(config: Settings, execute: Executor, further: folder.Files | None = N
 def stored_warnings(plan: Plan, name: str) -> list[str]:
     """Those of an experiment's plan and of its finished jobs, each once."""
     chosen = plan.experiments[name]
-    headers = (artifact.read_header(plan.store / file) for file in plan.behind([chosen.tables]))
-    stored = sorted(note for header in headers for note in header.provenance["warnings"])
-    return [*dict.fromkeys([*chosen.warnings, *stored])]
+    return [*dict.fromkeys([*chosen.warnings, *plan.stored_warnings(plan.behind([chosen.tables]))])]
 
 
 def _compute(plan: Plan, config: Path, started_in: Path, is_kept: bool) -> None:
-    """Up to the tables, since drawing figures would take longer than all the rest.
-
-    Snakemake serves only work that `is_kept`, which has logs and can be resumed.
-    """
-    data = next(iter(plan.experiments.values())).notes[0]
-    print(
-        statement.wrapped(data),
-        f"Training {len(plan.experiments)} candidates.",
-        sep="\n",
-        file=sys.stderr,
-    )
-    tables, work = [experiment.tables for experiment in plan.experiments.values()], Path.cwd()
+    """Snakemake serves only work that `is_kept`, which has logs and can be resumed."""
+    data, work = next(iter(plan.experiments.values())).notes[0], Path.cwd()
+    print(f"{wrapped(data)}\nTraining {len(plan.experiments)} candidates.", file=sys.stderr)
+    tables = [str(plan.store / experiment.tables) for experiment in plan.experiments.values()]
     try:
         if is_kept:
             # Messages name each log from where the command was typed.
             with chdir(started_in):
-                run_workflow(
-                    config, work, targets=[str(plan.store / one) for one in tables], warns=False
-                )
+                run_workflow(config, work, targets=tables, warns=False)
         else:
-            needed = set(plan.behind(tables))
-            compute_all([job for name, job in plan.jobs.items() if name in needed], plan.store)
+            compute_all(plan.up_to_tables(), plan.store)
     except SliceboundError as error:
-        ending = "Nothing was certified." if is_kept else NOTHING_KEPT
-        raise SliceboundError(in_flags(f"{error}\n{ending}")) from None
+        raise SliceboundError(in_flags(f"{error}\n{ENDINGS[is_kept]}")) from None
 
 
 def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
@@ -153,6 +139,4 @@ def _closing(choice: Choice, options: Namespace, kept: Path | None) -> str:
     result.append(f"The model is `{choice.name}`, the best of {len(tried)} candidates{on}.")
     warnings = [*choice.warnings, *few_groups(options.group, certificate.n)]
     where = f"The model, its certificate and the {CONFIG} that made it are in {out}."
-    test = ["--test", options.test] if options.test else []
-    commands = [["predict", out, "FILE"], ["check", out, "--data", options.data, *test]]
-    return output.closing(certificate, warnings, result, kept, where, commands)
+    return output.closing(certificate, warnings, result, kept, where, output.uses(options))

@@ -8,8 +8,7 @@ from pathlib import Path
 import psutil
 
 from slicebound import __version__
-from slicebound.cli.study import table, wrapped
-from slicebound.execution.follow.display import counted, spoken
+from slicebound.execution.follow.display import spoken
 from slicebound.execution.follow.events import Expected
 from slicebound.execution.follow.pace import Pace
 from slicebound.execution.follow.state import duration
@@ -17,9 +16,10 @@ from slicebound.execution.jobs import Job
 from slicebound.execution.warm import client
 from slicebound.pipeline.resources import LAUNCHER_MB
 from slicebound.plan import upgrades
-from slicebound.plan.inventory import Inventory, touches
+from slicebound.plan.inventory import Inventory
 from slicebound.store import lineage, maintenance
 from slicebound.store.artifact import Header
+from slicebound.wording import aligned, counted, hanging
 
 # On the reference core: starting Snakemake and publishing, and what the first jobs wait for.
 FRAME_SECONDS, IMPORT_SECONDS = 3.5, 1.5
@@ -35,15 +35,14 @@ def report(held: Inventory, cores: int | None) -> Iterator[str]:
     pace = Pace.measured(stored.values())
     jobs = [job for name, job in plan.jobs.items() if name in held.pending]
     expected = {job.name: pace.expected(job, client.is_offered()) for job in jobs}
-    yield _cells(held, expected)
-    yield ""
+    yield from (*_cells(held, expected), "")
     notes = [*_costs(held, jobs, expected, pace, cores), *_upgrades(held, stored)]
     for name, experiment in plan.experiments.items():
         notes += [f"Warning for {name}: {warning}" for warning in experiment.warnings]
-    yield from map(wrapped, notes)
+    yield from map(hanging, notes)
 
 
-def _cells(held: Inventory, expected: Mapping[str, Expected]) -> str:
+def _cells(held: Inventory, expected: Mapping[str, Expected]) -> list[str]:
     plan, rows = held.plan, []
     groups = {name: (one.cells, plan.needed(name)) for name, one in plan.experiments.items()}
     if len(groups) > 1:
@@ -55,16 +54,8 @@ def _cells(held: Inventory, expected: Mapping[str, Expected]) -> str:
         size = _size(sum(plan.jobs[job].stored_mb for job in jobs))
         counts = [len(cells), reused, len(cells) - reused, trained]
         rows.append([name, *counts, *([seconds, size] if jobs else "--")])
-    heading = [
-        "experiment",
-        "cells",
-        "to reuse",
-        "to compute",
-        "of these, to train",
-        "work",
-        "disk",
-    ]
-    return table([heading, *rows])
+    heading = "experiment", "cells", "to reuse", "to compute", "of these, to train", "work", "disk"
+    return aligned([heading, *rows])
 
 
 def _costs(
@@ -75,12 +66,12 @@ def _costs(
         yield f"Nothing to compute. A run only publishes, in about {spoken(frame * pace.machine)}."
         return
     seconds = duration(expected.values(), cores) + (frame + IMPORT_SECONDS) * pace.machine
-    reused = len(held.plan.jobs) - len(jobs)
+    reused, on_gpu = len(held.plan.jobs) - len(jobs), any(job.device == "cuda" for job in jobs)
     yield (
         f"Time: about {spoken(seconds)} on {counted(cores, 'core')}, to compute "
         f"{counted(len(jobs), 'file')}{f' and reuse {reused:,}' * bool(reused)}."
         + " A GPU is not allowed for."
-        * any(job.device == "cuda" for job in jobs)
+        * on_gpu
     )
     sizes = sorted((job.memory_mb for job in jobs), reverse=True)
     memory, installed = LAUNCHER_MB + sum(sizes[:cores]), psutil.virtual_memory().total / 1e6
@@ -101,7 +92,7 @@ def _upgrades(held: Inventory, stored: Mapping[str, Header]) -> Iterator[str]:
     plan = held.plan
     again = upgrades.predecessors(held.pending - held.headers.keys(), plan.jobs, stored)
     cells = [cell for one in plan.experiments.values() for cell in one.cells]
-    repeated = sum(touches(cell, again) for cell in cells)
+    repeated = sum(not again.keys().isdisjoint(cell.names) for cell in cells)
     if again:
         versions = sorted({old.provenance["versions"]["slicebound"] for old in again.values()})
         other = "another build of " * (versions == [__version__])

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from slicebound.cli.study import Study, table, wrapped
+from slicebound.cli.study import Study
 from slicebound.errors import SliceboundError
 from slicebound.execution.follow import failures, job_log
-from slicebound.execution.follow.display import counted, spoken
+from slicebound.execution.follow.display import spoken
 from slicebound.execution.follow.state import RunState
 from slicebound.pipeline import journal
 from slicebound.plan.inventory import Inventory
@@ -18,6 +18,7 @@ from slicebound.results import partial
 from slicebound.results.manifest import Manifest
 from slicebound.results.publish import withdraw_partial
 from slicebound.store import lock
+from slicebound.wording import aligned, counted, hanging
 
 STATES = ("done", "running", "failed", "left")
 MOST_RUNNING = 10
@@ -36,14 +37,13 @@ def report(study: Study) -> Iterator[str]:
         for job, cause in state.failed.items()
         if job in held.pending or (job not in held.plan.jobs and not journal.is_artifact(job))
     }
-    yield wrapped(_headline(study, run, now))
+    yield hanging(_headline(study, run, now))
     if run and (changed := {*filter(journal.is_artifact, state.expected)} - held.plan.jobs.keys()):
-        yield wrapped(
+        yield hanging(
             f"That run has {counted(len(changed), 'job')} that this config does not: it had "
             "another config, or files have changed since."
         )
-    yield ""
-    yield _cells(study, {*running}, {*state.failed})
+    yield from ("", *_cells(study, {*running}, {*state.failed}))
     if running:
         yield from ("", *_running(state, now))
     if state.failed:
@@ -91,7 +91,7 @@ def _headline(study: Study, run: journal.Run | None, now: float) -> str:
     )
 
 
-def _cells(study: Study, running: set[str], failed: set[str]) -> str:
+def _cells(study: Study, running: set[str], failed: set[str]) -> list[str]:
     plan, rows = study.held.plan, []
     for name, experiment in plan.experiments.items():
         states: Counter[str] = Counter()
@@ -106,7 +106,7 @@ def _cells(study: Study, running: set[str], failed: set[str]) -> str:
                 states["running" if running.intersection(cell.names) else "left"] += 1
         counts = [len(experiment.cells), *(states[one] for one in STATES)]
         rows.append([name, *counts, _results(study, name)])
-    return table([["experiment", "cells", *STATES, "results"], *rows])
+    return aligned([["experiment", "cells", *STATES, "results"], *rows])
 
 
 def _results(study: Study, name: str) -> str:

@@ -3,12 +3,12 @@
 import math
 from argparse import Namespace
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
 
 from slicebound.certificates.conditions import RECIPES
-from slicebound.cli.messages import TABLE_KEYS
+from slicebound.cli.certify.encoders import from_anywhere
+from slicebound.cli.certify.request import sample_of
 from slicebound.data.validation import quoted
 from slicebound.errors import InputError
 from slicebound.features import encoder_files
@@ -76,11 +76,7 @@ def _data(options: Namespace) -> Settings:
     for path in filter(None, (options.data, options.test)):
         if not path.is_file():
             raise InputError(f"{path} is no file. Name a table with a column of texts.")
-    data = {"name": "table", "path": str(options.data.absolute()), "sampling": "all"}
-    data |= {key: value for key in TABLE_KEYS if (value := getattr(options, key, None))}
-    data |= {"header": options.header == "yes"} if options.header else {}
-    data |= {"test_path": str(options.test.absolute())} if options.test else {}
-    return data if options.target else data | {"task": "language"}
+    return sample_of(options, "table") | ({} if options.target else {"task": "language"})
 
 
 def _model(options: Namespace) -> Settings:
@@ -97,10 +93,7 @@ def _model(options: Namespace) -> Settings:
         raise InputError(
             "--prompt and --word are for a classifier. Name its classes with --target."
         )
-    # The work is done in another folder, and the config must run from anywhere.
     encoder_files.locate(options.model)
-    own = Path(options.model).expanduser()
-    model = str(own.absolute()) if own.exists() else options.model
     asked = {"prompt": options.prompt, "words": words, "max_length": options.max_length}
     given_keys = {key: value for key, value in asked.items() if value not in (None, {})}
-    return {"name": "pretrained", "model": model} | given_keys
+    return {"name": "pretrained", "model": from_anywhere(options.model)} | given_keys

@@ -11,7 +11,6 @@ import pandas as pd
 
 from slicebound.certificates import folder
 from slicebound.certificates.experiment import TrainedCertificate
-from slicebound.certificates.statement import wrapped
 from slicebound.cli import output
 from slicebound.cli.certify.run import CONFIG, stored_warnings
 from slicebound.cli.messages import errors_in_flags, few_groups
@@ -30,6 +29,7 @@ from slicebound.plan.probing import answered_by
 from slicebound.results.export import certificate_files
 from slicebound.results.summary.certificates import about_copies
 from slicebound.store import artifact
+from slicebound.wording import wrapped
 
 HEADING = (
     "# Written by `slicebound tune`. Run a copy with `slicebound run --configfile config.yaml`.\n"
@@ -46,8 +46,9 @@ NO_LIMIT = {"limits": {"memory_gb": 1e9}}
 
 def tune(options: Namespace) -> str:
     """Write the folder, and return the sentences that end the command."""
-    out, request, base = options.out.resolve(), recipe.Request.of(options), Path(options.model)
+    out, base = options.out.resolve(), Path(options.model)
     output.check_replaceable(out, [options.data, options.test, base if base.exists() else None])
+    request = recipe.Request.of(options)
     with _workplace(out), errors_in_flags(), answered_by(answer):
         found = Inspection(validate(request.config(rows=1, size=1)), NAME, PROBE_CACHE)
         config = request.config(found.training_rows, found.size)
@@ -80,8 +81,7 @@ def _workplace(out: Path) -> Iterator[None]:
 
 def _computed(plan: Plan) -> Results:
     experiment = plan.experiments[NAME]
-    settings, needed = experiment.only.settings, set(plan.behind([experiment.tables]))
-    train = settings["train"]
+    settings, train = experiment.only.settings, experiment.only.settings["train"]
     doing = (
         f"Tuning {experiment.size:,} weights along {settings['d'][0]:,} random directions, of "
         f"which {train['quantizer']['nonzero']:,} are kept, in {train['steps']:,} steps. "
@@ -89,8 +89,7 @@ def _computed(plan: Plan) -> Results:
     )
     lines = [experiment.notes[0], doing, *["Going on from an earlier run."] * plan.store.exists()]
     print(*map(wrapped, lines), sep="\n", file=sys.stderr)
-    missing = (job for job in plan.jobs.values() if not (plan.store / job.name).exists())
-    compute_all([job for job in missing if job.name in needed], plan.store)
+    compute_all(plan.up_to_tables(), plan.store)
     return Results.parse(artifact.read(plan.store / experiment.tables)[1], experiment.size)
 
 
@@ -121,10 +120,8 @@ def _closing(options: Namespace, results: Results, warnings: list[str], kept: Pa
     if "vacuous" in main.flags or any(one.value < 0 for one in main.claims):
         remarks.append(NO_GAIN)
     where = f"The certificate is in {out}, and the adapter for peft in {out / ADAPTER}."
-    test = ["--test", options.test] if options.test else []
-    commands = [["predict", out, "FILE"], ["check", out, "--data", options.data, *test]]
     warnings = [*warnings, *few_groups(options.group, main.n)]
-    closing = output.closing(main, warnings, remarks, kept, where, commands, others)
+    closing = output.closing(main, warnings, remarks, kept, where, output.uses(options), others)
     return f"{_comparison(results)}\n\n{closing}"
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from slicebound.execution.follow.state import RunState
+from slicebound.wording import counted
 
 BAR_WIDTH = 24
 REDRAW_SECONDS = 0.5
@@ -23,10 +24,6 @@ def spoken(seconds: float) -> str:
     if seconds < 99.5 * 60:
         return f"{seconds / 60:.0f} min"
     return f"{seconds / 3600:.1f} h" if seconds < 48 * 3600 else f"{seconds / 86400:.1f} days"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def nearby(path: str | Path) -> Path:

@@ -11,8 +11,12 @@ from dataclasses import dataclass, field
 from typing import BinaryIO
 
 
+class Event:
+    """Each kind is a record."""
+
+
 @dataclass(frozen=True)
-class Notice:
+class Notice(Event):
     """A sentence for the user, which is not an error. The plan also holds each warning."""
 
     text: str
@@ -20,7 +24,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class Refusal(Event):
     """The run ends before any job. `kind` names a class of `errors`."""
 
     kind: str
@@ -28,12 +32,12 @@ class Refusal:
 
 
 @dataclass(frozen=True)
-class Unveiled:
+class Unveiled(Event):
     """Snakemake's own output is what was asked for, as in a dry run."""
 
 
 @dataclass(frozen=True)
-class Opened:
+class Opened(Event):
     """Jobs will be run. `log` is where Snakemake's output belongs."""
 
     host: str
@@ -43,7 +47,7 @@ class Opened:
 
 
 @dataclass(frozen=True)
-class Expected:
+class Expected(Event):
     """One job that the run has to do, after those in `inputs`."""
 
     job: str
@@ -54,7 +58,7 @@ class Expected:
 
 
 @dataclass(frozen=True)
-class Scheduled:
+class Scheduled(Event):
     """Every job has been announced. `slots` are cores here, or jobs at once on a cluster."""
 
     slots: int
@@ -64,7 +68,7 @@ class Scheduled:
 
 
 @dataclass(frozen=True)
-class Started:
+class Started(Event):
     """On a cluster, the job has only been submitted."""
 
     job: str
@@ -73,13 +77,13 @@ class Started:
 
 
 @dataclass(frozen=True)
-class Finished:
+class Finished(Event):
     job: str
     at: float = field(default_factory=time.time)
 
 
 @dataclass(frozen=True)
-class Failed:
+class Failed(Event):
     """Another attempt may follow."""
 
     job: str
@@ -87,23 +91,11 @@ class Failed:
 
 
 @dataclass(frozen=True)
-class Closed:
+class Closed(Event):
     at: float = field(default_factory=time.time)
 
 
-Event = (
-    Notice
-    | Refusal
-    | Unveiled
-    | Opened
-    | Expected
-    | Scheduled
-    | Started
-    | Finished
-    | Failed
-    | Closed
-)
-KINDS = {kind.__name__: kind for kind in Event.__args__}
+KINDS = {kind.__name__: kind for kind in Event.__subclasses__()}
 
 
 def encoded(event: Event) -> bytes:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from slicebound.errors import SliceboundError
-from slicebound.execution.follow.display import counted, nearby
+from slicebound.execution.follow.display import nearby
 from slicebound.execution.follow.state import RunState
+from slicebound.wording import counted
 
 MOST_CAUSES = 3
 LAST_LINES = 15

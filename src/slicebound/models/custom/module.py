@@ -3,6 +3,7 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import torch
 from torch import nn
@@ -174,16 +175,9 @@ class CustomNetwork(UserNetwork):
 
 
 def build(
-    input_shape: tuple[int, ...],
-    classes: int,
-    factory: str,
-    tokens: bool = False,
-    one_at_a_time: bool = False,
-    conventions: int = 1,
-    arguments: Settings | None = None,
+    input_shape: tuple[int, ...], classes: int, one_at_a_time: bool = False, **fields: Any
 ) -> CustomNetwork:
-    blueprint = Blueprint(tuple(input_shape), classes, factory, tokens, conventions, arguments)
-    return CustomNetwork(blueprint, one_at_a_time)
+    return CustomNetwork(Blueprint(tuple(input_shape), classes, **fields), one_at_a_time)
 
 
 def _as_column(_: nn.Module, __: object, output: object) -> object:

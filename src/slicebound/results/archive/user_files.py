@@ -12,6 +12,7 @@ from slicebound.config.schema import Config
 from slicebound.execution import loaded_code
 from slicebound.features import encoder_files
 from slicebound.plan.planned import Plan
+from slicebound.results.folders import absolute
 from slicebound.store import fingerprint
 from slicebound.usercode.functions import entry_file
 
@@ -41,8 +42,8 @@ class UserFiles:
         }
         named = dict.fromkeys(imported, "file") | named
         read = [file for place, kind in named.items() for file in _read_from(kind, place)]
-        files = [_absolute(file) for file in read if file.is_file()]
-        places = {place: _absolute(_file_in(kind, place)) for place, kind in named.items()}
+        files = [absolute(file) for file in read if file.is_file()]
+        places = {place: absolute(_file_in(kind, place)) for place, kind in named.items()}
         outside = [one.parent for one in (*files, *places.values()) if not _is_inside(one)]
         self._outer_root = Path(os.path.commonpath(outside or [Path.cwd()]))
         self.members = {self._name(file): file for file in sorted(files)}
@@ -90,7 +91,7 @@ class UserFiles:
 def _read_from(kind: str, place: str) -> Iterable[Path]:
     """The files that `fingerprint.user_file` covers, and no other of their folder."""
     if kind == "code":
-        beside, typed = entry_file(place).parent, _absolute(_file_in(kind, place))
+        beside, typed = entry_file(place).parent, absolute(_file_in(kind, place))
         found = fingerprint.imported_files(entry_file(place))
         return [typed, *(typed.parent / file.relative_to(beside) for file in found)]
     if kind == "encoder":
@@ -110,10 +111,6 @@ def _encoders(config: Config) -> Iterator[Transformers | Pretrained]:
 
 def _file_in(kind: str, place: str) -> str:
     return place.rpartition(":")[0] if kind == "code" else place
-
-
-def _absolute(place: str | Path) -> Path:
-    return Path(os.path.normpath(Path(place).absolute()))
 
 
 def _is_inside(path: Path) -> bool:

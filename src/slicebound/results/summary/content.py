@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from math import inf
 from pathlib import Path
 
-import pandas as pd
-
 from slicebound.certificates.conditions import rounded_up
 from slicebound.claims.flags import FLAGS
 from slicebound.figures.results import CELL, Results, flags_of
@@ -18,20 +16,23 @@ from slicebound.results.summary.certificates import (
 )
 from slicebound.results.summary.headline import lowest_guarantee, next_step
 from slicebound.results.summary.layout import Summary
-from slicebound.results.summary.standings import Standings
+from slicebound.results.summary.standings import COLUMNS, Standings
 from slicebound.tables.information import ROUNDING
 
 ON_THE_GAP = ("individual_mi", "individual_cmi", "f_cmi", "cgf_quadratic", "rate_distortion_direct")
-PREDICTION_CODE = "prediction_code"
 # What the valid bounds for ordinary training rest on.
 GROUNDS = {
-    PREDICTION_CODE: "prediction_code counts the nats that it takes to list a model's predictions "
-    "for every point that it could have been trained on. It bounds the information in those "
-    "predictions, and not that in the weights, and it grows with their number.",
+    "prediction_code": "prediction_code counts the nats that it takes to list a model's "
+    "predictions for every point that it could have been trained on. It bounds the information in "
+    "those predictions, and not that in the weights, and it grows with their number.",
     "surrogate": "surrogate is the bound of a second model, drawn from a posterior that was "
     "learned on the same points (`rate` in bounds.csv), plus the share of inputs on which the two "
     "disagree (`distortion`). It is about the experiment's own model, and not the second.",
 }
+NO_BOUND = (
+    "{} gives no bound here: that needs sampling: iid and one sigma, and for linear_regression "
+    "every index."
+)
 # The other flags are about an estimator.
 OF_BOUNDS = ("vacuous", "refuted", "repeated_rows")
 # These put every figure in doubt. The others only keep their own rows off the screen.
@@ -66,7 +67,7 @@ def summarize(
     standings = Standings.of(results)
     d90 = [*dimensions.described(dimensions.intrinsic_dimensions(results))]
     verdict = " ".join([*lowest_guarantee(standings, variants), *next_step(standings)])
-    few = len(d90) <= 2
+    few, idle = len(d90) <= 2, {*results.information["estimator"]} - {*results.bounds["estimator"]}
     return Summary(
         name,
         str(folder),
@@ -87,7 +88,7 @@ def summarize(
             *_sources(standings),
             *(text for name, text in GROUNDS.items() if (results.bounds["bound"] == name).any()),
             *_flags(results, REMARKS),
-            *_gap_legend(results),
+            *(NO_BOUND.format(label) for label in sorted(idle)),
         ],
         gaps=_gaps(results),
     )
@@ -134,42 +135,23 @@ def _sources(standings: Standings) -> Iterator[str]:
         yield f"The best prediction that ignores its input has the {standings.measure} {constant}."
 
 
-def _on_the_gap(results: Results) -> pd.DataFrame:
-    bounds = results.bounds
-    shown = bounds["bound"].isin([*ON_THE_GAP, PREDICTION_CODE])
-    rows = bounds[shown & (bounds["predictor"] == "trained")]
-    source = rows["bound"].map({PREDICTION_CODE: "predictions"}).fillna("counts")
-    return rows.assign(estimator=rows["estimator"].where(rows["estimator"] != "", source))
-
-
 def _gaps(results: Results) -> list[str]:
-    cell, bounds = ["variant", *CELL], _on_the_gap(results)
-    table = results.risks_of("trained", results.loss)[[*results.keys, *cell, "gap"]].round(
-        {"gap": 4}
-    )
+    """The gap of test to training risk, beside each of the main bounds on it."""
+    cell, bounds = ["variant", *CELL], results.bounds
+    shown = bounds["bound"].isin([*ON_THE_GAP, "prediction_code"])
+    bounds = bounds[shown & (bounds["predictor"] == "trained")]
+    table = results.risks_of("trained", results.loss)[[*results.keys, *cell, "gap"]]
     # "analytic" sorts before "estimate", so the valid bounds come first.
-    for (guarantee, label), rows in bounds.groupby(["guarantee", "estimator"]):
+    for (guarantee, *names), rows in bounds.groupby(["guarantee", "bound", "estimator"]):
+        title = f"{' by '.join(filter(None, names))} ({COLUMNS[guarantee]})"
         cells = [
             (rounded_up(value) if guarantee == "analytic" and value < inf else f"{value:.4g}")
             + (f" [{flag}]" if flag else "")
             for value, flag in zip(rows["value"], rows["flag"], strict=True)
         ]
-        table = table.merge(rows[cell].assign(**{f"bound({label})": cells}), how="left", on=cell)
-    table = table.drop(columns="variant").dropna(axis=1, how="all")
+        table = table.merge(rows[cell].assign(**{title: cells}), how="left", on=cell)
+    table = table.drop(columns="variant").dropna(axis=1, how="all").round({"gap": 4})
     return table.to_string(index=False, na_rep="-").split("\n") if len(bounds) else []
-
-
-def _gap_legend(results: Results) -> Iterator[str]:
-    bounds = _on_the_gap(results)
-    for label in sorted(set(results.information["estimator"]) - set(bounds["estimator"])):
-        yield (
-            f"{label} gives no bound here: that needs sampling: iid and one sigma, and for "
-            "linear_regression every index."
-        )
-    for (guarantee, bound), rows in bounds.groupby(["guarantee", "bound"]):
-        status = "a valid bound" if guarantee == "analytic" else "an estimate, not a guarantee"
-        labels = ", ".join(rows["estimator"].unique())
-        yield f"Below, bound({labels}) is {bound} on the gap of test to training risk: {status}."
 
 
 def _shortfalls(standings: Standings) -> Iterator[str]:

@@ -1,11 +1,11 @@
 """Lay out summaries: whole for a file, and shortened to fit on a screen."""
 
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from slicebound.wording import hanging
+
 SUMMARY = "summary.txt"
-WIDTH = 100
 MOST_ROWS = 24
 SCREEN_LINES = 50
 
@@ -76,7 +76,4 @@ def _layouts(summaries: Sequence[Summary], results: str) -> Iterator[list[str]]:
 
 
 def _wrapped(notes: Iterable[str]) -> list[str]:
-    wrapper = textwrap.TextWrapper(
-        WIDTH, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False
-    )
-    return [line for note in dict.fromkeys(notes) for line in wrapper.wrap(note)]
+    return [line for note in dict.fromkeys(notes) for line in hanging(note).splitlines()]

@@ -1,7 +1,6 @@
 """The paper's learner: minibatch gradient descent, on the subspace or near it."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from slicebound.training.learner import Effort, Sizes
@@ -9,14 +8,12 @@ from slicebound.training.recipe import Recipe
 from slicebound.training.task import Task, Trained
 
 
-@dataclass(frozen=True)
 class NetworkLearner:
-    recipe: Recipe
     wants_gpu = True
 
-    @property
-    def leaves_subspace(self) -> bool:
-        return self.recipe.penalty is not None
+    def __init__(self, **settings: Any) -> None:
+        self.recipe = Recipe(**settings)
+        self.leaves_subspace = self.recipe.penalty is not None
 
     def train(self, task: Task) -> Trained:
         from slicebound.training.descent import descend
@@ -36,5 +33,4 @@ class NetworkLearner:
         )
 
 
-def build(**settings: Any) -> NetworkLearner:
-    return NetworkLearner(Recipe(**settings))
+build = NetworkLearner

@@ -1,6 +1,7 @@
 """Ridge logistic regression by damped Newton steps, batched over runs in float64."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -21,10 +22,6 @@ SETTLED_SHIFT = 1e-3
 # Beyond this ratio of a squared feature to the ridge, the Hessian's small directions lose digits.
 ILL_CONDITIONED = 1e10
 CACHED_NUMBERS = 2**17
-
-
-def build() -> ExactFit:
-    return ExactFit(train)
 
 
 def train(task: Task) -> Trained:
@@ -140,3 +137,6 @@ def _step_sizes(weights: Array, margins: Array, step: Array, shift: Array, ridge
 def _miss(margins: Array) -> Array:
     """The probability of the wrong label."""
     return 1 / (1 + np.exp(np.minimum(margins, 700)))
+
+
+build = partial(ExactFit, train)

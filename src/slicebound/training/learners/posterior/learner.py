@@ -1,7 +1,6 @@
 """The posterior learner: each run learns a Gaussian Q over w′, and draws its network from it."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from slicebound.training.learner import Effort, Sizes
@@ -10,11 +9,11 @@ from slicebound.training.recipe import Recipe
 from slicebound.training.task import Task, Trained
 
 
-@dataclass(frozen=True)
 class PosteriorLearner:
-    recipe: Recipe
-    terms: PosteriorTerms
     wants_gpu, leaves_subspace = True, False
+
+    def __init__(self, posterior: dict[str, Any], **settings: Any) -> None:
+        self.recipe, self.terms = Recipe(**settings), PosteriorTerms(**posterior)
 
     def train(self, task: Task) -> Trained:
         from slicebound.training.learners.posterior.descent import learn_posterior
@@ -36,5 +35,4 @@ class PosteriorLearner:
         )
 
 
-def build(posterior: dict[str, Any], **settings: Any) -> PosteriorLearner:
-    return PosteriorLearner(Recipe(**settings), PosteriorTerms(**posterior))
+build = PosteriorLearner

@@ -5,22 +5,14 @@ axes of the run's own inputs, and choosing those axes costs no nats.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any
 
 from slicebound.training.learner import Effort, Sizes
-from slicebound.training.learners.posterior.terms import PosteriorTerms
+from slicebound.training.learners.posterior.learner import PosteriorLearner
 from slicebound.training.learners.principal.limits import LEARNED_AXES, turned_axes
-from slicebound.training.recipe import Recipe
 from slicebound.training.task import Task, Trained
 
 
-@dataclass(frozen=True)
-class PrincipalLearner:
-    recipe: Recipe
-    terms: PosteriorTerms
-    wants_gpu, leaves_subspace = True, False
-
+class PrincipalLearner(PosteriorLearner):
     def train(self, task: Task) -> Trained:
         from slicebound.training.learners.principal.descent import learn_principal
 
@@ -45,5 +37,4 @@ class PrincipalLearner:
         )
 
 
-def build(posterior: dict[str, Any], **settings: Any) -> PrincipalLearner:
-    return PrincipalLearner(Recipe(**settings), PosteriorTerms(**posterior))
+build = PrincipalLearner
