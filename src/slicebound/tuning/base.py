@@ -18,8 +18,6 @@ from slicebound.features.encoder_loading import (
     transformers,
 )
 
-__all__ = ["settings"]
-
 TEXT, MASK = "{text}", "{mask}"
 
 

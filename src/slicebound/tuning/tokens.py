@@ -33,7 +33,7 @@ class Tokenizer:
     def __init__(
         self, folder: Path, prompt: str | None, max_length: int | None, language: bool
     ) -> None:
-        settings = base.settings(folder)
+        settings = encoder_loading.settings(folder)
         self.reading = base.reading_of(settings, prompt, language)
         self.own = own = encoder_loading.tokenizer(folder)
         positions = getattr(settings, "max_position_embeddings", None) or own.model_max_length
