@@ -18,7 +18,7 @@ from slicebound.config.fields import (
     Text,
     named,
 )
-from slicebound.config.learner import ClosedForm, Logistic, Mlp, Model
+from slicebound.config.models import ClosedForm, Logistic, Mlp, Model
 from slicebound.config.sampling import SAMPLINGS
 from slicebound.records import Selection, Settings
 

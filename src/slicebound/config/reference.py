@@ -10,7 +10,7 @@ from typing import Any
 
 from slicebound.config.extent import MOST_BYTES, MOST_LEVELS, MOST_VALUES
 from slicebound.config.fields import Section
-from slicebound.config.learner import MOST_CONVNET_WEIGHTS
+from slicebound.config.models import MOST_CONVNET_WEIGHTS
 from slicebound.config.schema import Config
 from slicebound.records import Settings
 

@@ -22,17 +22,8 @@ from slicebound.config.fields import (
     or_word,
 )
 from slicebound.config.figures import Figure, SharedFigure, Style
-from slicebound.config.learner import (
-    TUNING,
-    Certificate,
-    Mlp,
-    Model,
-    Pretrained,
-    Projection,
-    Quantize,
-    Surrogate,
-    Train,
-)
+from slicebound.config.learner import TUNING, Certificate, Projection, Quantize, Surrogate, Train
+from slicebound.config.models import Mlp, Model, Pretrained
 from slicebound.config.sampling import SAMPLINGS, SamplingRules
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from slicebound.config.data import DataSection
-from slicebound.config.learner import ModelSection
+from slicebound.config.models import ModelSection
 from slicebound.kernels.limits import mlp_fits
 from slicebound.plan.parts import Part
 from slicebound.plan.probing import Prober, ask

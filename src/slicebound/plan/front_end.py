@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from slicebound.config.features import ENCODER_SIDE, Features, Transformers
-from slicebound.config.learner import Pretrained
+from slicebound.config.models import Pretrained
 from slicebound.config.schema import Experiment
 from slicebound.errors import StoreError
 from slicebound.execution.jobs import USER_FILE

@@ -7,7 +7,7 @@ from typing import Any
 
 from slicebound import registry
 from slicebound.config.features import Transformers
-from slicebound.config.learner import Pretrained
+from slicebound.config.models import Pretrained
 from slicebound.config.schema import Config
 from slicebound.execution import loaded_code
 from slicebound.features import encoder_files
