@@ -116,7 +116,7 @@ class Ladder(Finite):
 
 Data = Annotated[Ladder |""",
     ),
-    "learner.py": (
+    "models.py": (
         "Model = Annotated[",
         """
 class Vote(ModelSection):
