@@ -41,6 +41,7 @@ class Traits(NamedTuple):
 
     path: str | None = None
     test_path: str | None = None
+    task: str = "classification"
     target: str = "class"
     text: str | None = None
     group: str | None = None
@@ -84,17 +85,19 @@ class DataSection(Section):
     @property
     def loss(self) -> Selection:
         """The loss that a model is judged by on this data."""
-        return Selection("zero_one")
+        if self.is_regression:
+            return Selection("clipped_squared", {"error_scale": self.traits.error_scale})
+        return Selection("bits_per_token" if self.is_language else "zero_one")
 
     @property
     def is_regression(self) -> bool:
         """Whether a network is to predict a number, and not a class."""
-        return False
+        return self.traits.task == "regression"
 
     @property
     def is_language(self) -> bool:
         """Whether its texts are modeled, so that it has no target."""
-        return False
+        return self.traits.task == "language"
 
 
 class Task(DataSection):
@@ -104,16 +107,6 @@ class Task(DataSection):
     error_scale: Positive | None = None
     """In a regression, the size of an error that counts as wholly wrong, in the target's own units.
     By default twice the target's standard deviation. Under `sampling: all` you must give it."""
-
-    @property
-    def is_regression(self) -> bool:
-        return self.task == "regression"
-
-    @property
-    def loss(self) -> Selection:
-        if self.is_regression:
-            return Selection("clipped_squared", {"error_scale": self.error_scale})
-        return super().loss
 
 
 class LabelNoise(Section):
@@ -319,14 +312,6 @@ class Table(Task, WithTestPath):
     random row of each group is used, and the column is no feature."""
     text: Text | None = None
     """A column of free text. It is stored beside the features, and is not one of them."""
-
-    @property
-    def is_language(self) -> bool:
-        return self.task == "language"
-
-    @property
-    def loss(self) -> Selection:
-        return Selection("bits_per_token") if self.is_language else super().loss
 
     @model_validator(mode="before")
     @classmethod

@@ -102,14 +102,10 @@ def _known(location: tuple[int | str, ...]) -> list[str]:
     schema = Config.model_json_schema()
 
     def section(node: Any) -> Any:
-        while "properties" not in node and not {"discriminator", "additionalProperties"} & set(
-            node
-        ):
-            if "$ref" in node:
-                node = schema["$defs"][node["$ref"].rpartition("/")[2]]
-            else:
-                node = node["items"] if "items" in node else node["anyOf"][0]
-        return node
+        if "$ref" in node:
+            return schema["$defs"][node["$ref"].rpartition("/")[2]]
+        inner = [node["items"]] if "items" in node else node.get("anyOf")
+        return section(inner[0]) if inner else node
 
     node = schema
     for step in location:

@@ -74,12 +74,8 @@ class Experiment(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _defaults_from_features(cls, given: Any) -> Any:
-        return with_data_defaults(given)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _defaults_for_tuning(cls, given: Any) -> Any:
+    def _defaults_from_features_and_model(cls, given: Any) -> Any:
+        given = with_data_defaults(given)
         model = given.get("model") if isinstance(given, dict) else None
         if not (isinstance(model, dict) and model.get("name") == "pretrained"):
             return given
