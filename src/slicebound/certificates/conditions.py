@@ -93,7 +93,8 @@ def copies_note(recount: Recount, bound: str, experiment: Settings, counts_error
 def tries(bound: str, experiment: Settings) -> int:
     """G, before δ is divided among the kinds of certificate."""
     asked = experiment["certificate"]
-    return asked.get(rule_of(bound).options_key) or asked["options"]
+    unseen = None if rule_of(bound).price else asked.get("holdout_options")
+    return unseen or asked["options"]
 
 
 def conditions(bound: str, experiment: Settings) -> Iterator[str]:

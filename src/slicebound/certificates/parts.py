@@ -78,8 +78,7 @@ class Parts:
             chosen.options["model"] = str(place := self.folder.file(name))
             for own in encoder_files.named(place):
                 self.folder.file(f"{name}/{own}")
-            chosen.options["reading"] = self.certificate.reading
-        if section.name == "gabor":
+        if section.name != "custom":
             chosen.options["reading"] = self.certificate.reading
         with self.workspace():
             encoder = build(chosen, self.certificate.class_names, own_size=self.own_size)

@@ -36,7 +36,6 @@ from slicebound.claims.outcomes import (
     predicted_classes,
     wrong,
 )
-from slicebound.claims.texts import Texts
 from slicebound.data import dependence
 from slicebound.data.division import Division
 from slicebound.data.validation import MAX_ARRAY_VALUES, check_size
@@ -59,10 +58,7 @@ def recount(folder: Folder, given: Given) -> Checked:
     rule, draws = rule_of(bound), Draws(folder)
     sample = find_sample(parts, model, draws, given.data, given.test)
     source, part = sample.source, PARTS[rule.rows(settings)]
-    counted = {"train": sample.training, "held_out": source.held_out, "test": source.test_table}[
-        part
-    ]
-    assert counted
+    counted = sample.training if part == "train" else source.unseen_parts[part]
     same("`n`", certificate.n, counted.shape[0])
     same("`delta`", certificate.delta, certificate.asked.delta)
     same("`options`", certificate.options, tries(bound, settings) * len(certificate.kinds))
@@ -95,9 +91,9 @@ def recount(folder: Folder, given: Given) -> Checked:
     if copies := _without_copies(certificate, outcomes, source.originals(part)):
         notes.append(copies_note(copies, bound, settings, bool(certificate.class_names)))
     # The test risk of generated data is not drawn again.
-    others = () if part == "test" or source.population else (source.held_out, source.test_table)
+    others = () if part == "test" else source.unseen_parts.values()
     flags = flags_of(certificate.value, baseline, repeated=is_repeated(source.copies(part), copies))
-    if any(_refutes(model, points) for points in others if points):
+    if any(_refutes(model, points) for points in others):
         raise MismatchError("The model's error on other rows is above the bound, beyond chance.")
     if certificate.format_version > 1:
         # These two can come from other runs, and from points that are not drawn again.
@@ -135,21 +131,19 @@ def _confirm_claims(certificate: TrainedCertificate, sample: Sample, outcomes: O
 
 
 def _refutes(model: CertifiedModel, others: Points) -> bool:
-    if texts := _texts(model, others):
-        return refutes_bits(texts, model.certificate.value)
-    return is_refuted(model.certificate.value, _losses(model, others).mean(), others.shape[0])
+    outcomes, value = _outcomes(model, others), model.certificate.value
+    if outcomes.texts:
+        return refutes_bits(outcomes.texts, value)
+    return is_refuted(value, outcomes.losses.mean(), others.shape[0])
 
 
-def _texts(model: CertifiedModel, points: Points) -> Texts | None:
-    is_language = model.certificate.config.data.is_language
-    return model.tuned.texts(model.weights, points.x) if model.tuned and is_language else None
-
-
-def _losses(model: CertifiedModel, points: Points) -> Array:
-    outputs, scale = model.outputs(points.x), model.certificate.error_scale
-    if scale:
-        return clipped_squared(points.y, outputs[:, 0], scale)
-    return wrong(points.y, _classes(outputs, model.margin))
+def _outcomes(model: CertifiedModel, points: Points) -> Outcomes:
+    if model.tuned and model.certificate.config.data.is_language:
+        return Outcomes.of_texts(model.tuned.texts(model.weights, points.x))
+    outputs = model.outputs(points.x)
+    if scale := model.certificate.error_scale:
+        return Outcomes(clipped_squared(points.y, outputs[:, 0], scale))
+    return Outcomes(wrong(points.y, _classes(outputs, model.margin)))
 
 
 def _classes(outputs: Array, margin: float) -> Array:
@@ -161,14 +155,11 @@ def _confirmed_outcomes(
 ) -> tuple[Outcomes, list[str]]:
     """The outcomes, if they give the claimed `errors`, and a note if a row had to be turned."""
     certificate, labels = model.certificate, counted.y
-    if texts := _texts(model, counted):
-        outcomes = Outcomes.of_texts(texts)
-        same("`errors`", certificate.errors, float(outcomes.losses.sum()), BITS * certificate.n)
-        return outcomes, []
     if not model.class_names:
-        losses = _losses(model, counted)
-        same("`errors`", certificate.errors, float(losses.sum()), SINGLE * certificate.n)
-        return Outcomes(losses), []
+        outcomes = _outcomes(model, counted)
+        tolerance = (BITS if outcomes.texts else SINGLE) * certificate.n
+        same("`errors`", certificate.errors, float(outcomes.losses.sum()), tolerance)
+        return outcomes, []
     outputs = model.outputs(counted.x)
     predictions = own = _classes(outputs, model.margin)
     if not exact:

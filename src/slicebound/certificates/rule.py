@@ -49,11 +49,6 @@ class Rule:
     evidence: Callable[["TrainedCertificate", Arrays], Arrays] = lambda certificate, run: {}
     trusted: tuple[str, ...] = ()
 
-    @property
-    def options_key(self) -> str:
-        """The key of the config's `certificate` that gives its G."""
-        return "options" if self.price else "holdout_options"
-
 
 def rule_of(bound: str) -> Rule:
     return registry.load("certificate", bound).KIND.rule

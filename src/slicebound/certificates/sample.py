@@ -11,7 +11,7 @@ from slicebound.certificates.draws import Draws, KeptDivision, check_rows
 from slicebound.certificates.folder import RECORD
 from slicebound.certificates.model import CertifiedModel
 from slicebound.certificates.parts import Parts
-from slicebound.config.data import DRAWING, SCALING, Bundled, Finite
+from slicebound.config.data import DRAWING, Finite
 from slicebound.config.data import Table as TableSection
 from slicebound.data import identity, sameness
 from slicebound.data.dataset import Dataset
@@ -123,7 +123,7 @@ def _table(
 ) -> tuple[Table, Dataset]:
     """The encoding and the scaling are found anew, and must be those in the folder."""
     certificate, chance = parts.certificate, section.label_noise
-    reader = section.model_dump(exclude={"name", *DRAWING, *SCALING}) | paths
+    reader = section.reader_options(section.model_dump(exclude={"name"})) | paths
     reader |= {"reading": certificate.reading} if section.name == "images" else {}
     may_stream = parts.config.features and not section.standardize
     streamed = getattr(section, "shape", None) if may_stream else None
@@ -133,7 +133,7 @@ def _table(
         reader |= {"by": certificate.asked.by, "only_text": bool(parts.config.pretrained)}
     spec = prepare_data.Spec(
         section.name,
-        {"table": section.name} if isinstance(section, Bundled) else reader,
+        reader,
         bool(section.standardize),
         section.center,
         section.scale,
