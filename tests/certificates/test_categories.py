@@ -9,9 +9,9 @@ from support import config, plan_of, run_here
 
 import slicebound
 from slicebound import cli
-from slicebound.data import table
 from slicebound.data.categories import known_from, unique_share
 from slicebound.data.division import Division
+from slicebound.data.table import reader as table
 from slicebound.stages import prepare_data
 
 EXPERIMENT = {

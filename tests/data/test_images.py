@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
-from slicebound.data import images, validation
+from slicebound.data import validation
 from slicebound.data.images import decoding
+from slicebound.data.images import reader as images
 from slicebound.data.images.reader import Pictures
 from slicebound.errors import InputError
 from slicebound.store import fingerprint

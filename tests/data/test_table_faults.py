@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from slicebound.data import table
 from slicebound.data.table import file as table_file
+from slicebound.data.table import reader as table
 from slicebound.errors import InputError
 
 GOOD = "a,c,y\n1,red,u\n2,blue,v\n"

@@ -18,8 +18,8 @@ import pytest
 from pyarrow import parquet
 
 from slicebound.api import files
-from slicebound.data import table
 from slicebound.data.table import file as table_file
+from slicebound.data.table import reader as table
 from slicebound.data.table import text as table_text
 from slicebound.errors import InputError
 

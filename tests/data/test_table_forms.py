@@ -5,7 +5,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from slicebound.data import table
+from slicebound.data.table import reader as table
 from slicebound.errors import InputError
 
 CLEAN = """\

@@ -9,8 +9,8 @@ import numpy as np
 import openpyxl
 import pytest
 
-from slicebound.data import table
 from slicebound.data.table import inputs
+from slicebound.data.table import reader as table
 from slicebound.data.table.cells import Form
 from slicebound.errors import InputError
 

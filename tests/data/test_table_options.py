@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from slicebound.data import table
+from slicebound.data.table import reader as table
 from slicebound.errors import InputError
 
 GAPS = "a,c,y\n1.5,red,u\n?,pink,w\n3,,v\n4,blue,v\n"

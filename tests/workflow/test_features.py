@@ -21,7 +21,7 @@ from support import TINY_IRIS, compute_missing, config, plan_of, run_here, snake
 from workflow.forking import workflow
 
 from slicebound import check, load_model
-from slicebound.data import images
+from slicebound.data.images import reader as images
 from slicebound.errors import InputError, SliceboundError
 from slicebound.features import pretrained
 from slicebound.features.encoder import features

@@ -26,7 +26,6 @@ def load(*, path: str, tokens: bool = False, task: validation.Task = "classifica
 
     `tokens` keeps x as int64. Under `task="regression"`, y is float64, with no class names.
     """
-    validation.check_choice("task", task, validation.TASKS)
     arrays = _read(path)
     x = _inputs(path, "x", arrays["x"], np.dtype(np.int64) if tokens else None)
     targets = _amounts if task == "regression" else _labels

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from slicebound.records import Array
 MAX_ARRAY_VALUES = 500_000_000
 
 Task = Literal["classification", "regression"]
-TASKS = get_args(Task)
 
 
 def quoted(value: object) -> str:
@@ -39,11 +38,6 @@ def reading(path: object, kind: str, advice: str = "Save or download it again.")
             ) from error
         cause = str(error)[:200] or type(error).__name__
         raise InputError(f"{path} is not an intact {kind} ({cause}). {advice}") from error
-
-
-def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    if value not in choices:
-        raise InputError(f"`{name}` is {value!r}. Set it to one of {listed(choices)}.")
 
 
 def check_size(where: str, size: int, limit: int, unit: str) -> None:

@@ -1,5 +1,1 @@
 """The readers of pictures."""
-
-from slicebound.data.images.reader import load
-
-__all__ = ["load"]

@@ -1,5 +1,1 @@
 """The reader of tables."""
-
-from slicebound.data.table.reader import load
-
-__all__ = ["load"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 
@@ -16,14 +16,7 @@ from slicebound.data.table.columns import categories, check_target, is_numeric
 from slicebound.data.table.encoding import Columns, Encoded, Used, encode, named_columns, used_rows
 from slicebound.data.table.header import column_named, columns_named
 from slicebound.data.table.numbers import Notation, find_notation, unit_of, without_unit
-from slicebound.data.validation import (
-    TASKS,
-    Task,
-    check_choice,
-    check_varies,
-    quoted,
-    unknown_classes,
-)
+from slicebound.data.validation import Task, check_varies, quoted, unknown_classes
 from slicebound.errors import InputError
 from slicebound.records import Array
 
@@ -57,9 +50,8 @@ def load(
     reads no other column than `text`, the columns whose subgroups get claims, what a certificate
     recorded of this file, and its edition of the rules. Without a target, y is 0.
     """
-    check_choice("decimal", decimal, (".", ",", None))
-    check_choice("missing", missing, get_args(Missing))
-    check_choice("task", task, TASKS if target is not None else ["language"])
+    if decimal not in (".", ",", None):
+        raise InputError(f'`decimal` is {decimal!r}. Set it to "." or ",".')
     anchor = (str(text), "named in `text`") if target is None else (str(target), "the target")
     form = Form(*anchor, header, sheet, separator, decimal, missing, known)
     form = replace(form, reading=reading, unlabeled=target is None)
