@@ -63,13 +63,12 @@ def _table(frames: Settings, options: Settings, directory: Path) -> tuple[Settin
 
 def _categorical(frame: pd.DataFrame, options: Settings) -> list[str]:
     """A file cannot say that 1, 2, 3 or "007" are names, but a DataFrame's types do."""
-    named = {key: [*map(str, listed(options.get(key, [])))] for key in ("drop", "text", "group")}
+    unused = {str(one) for key in ("drop", "text", "group") for one in listed(options.get(key, []))}
     found = [*map(str, listed(options.get("categorical", [])))]
     for title, column in frame.items():
         is_class = title == options.get("target") and options.get("task") != "regression"
         is_name = is_class and pd.api.types.is_string_dtype(column)
-        is_used = not any(str(title) in titles for titles in named.values())
-        if is_used and (is_name or isinstance(column.dtype, pd.CategoricalDtype)):
+        if str(title) not in unused and (is_name or isinstance(column.dtype, pd.CategoricalDtype)):
             found.append(str(title))
     return list(dict.fromkeys(found))
 

@@ -36,12 +36,7 @@ class Pretrained:
     rounds_pixels = True
 
     def __init__(
-        self,
-        folder: Path,
-        device: str,
-        pooling: str | None,
-        max_tokens: int,
-        reading: int = READING,
+        self, folder: Path, device: str, pooling: str | None, max_tokens: int, reading: int
     ) -> None:
         self.folder, self.device, self.reading = folder, device, reading
         self.pooling, self.max_tokens = pooling, max_tokens
@@ -146,17 +141,14 @@ class Pretrained:
     @cached_property
     def _limit(self) -> int:
         """The most tokens of a text."""
-        return min(self.max_tokens, self._tokenizer.model_max_length, self._positions)
-
-    @property
-    def _positions(self) -> int:
+        limit = min(self.max_tokens, self._tokenizer.model_max_length)
         tower = self._tower("text_model")
         # XLNet has no limit, and says so with −1.
         if (positions := getattr(tower.config, "max_position_embeddings", -1)) < 0:
-            return self.max_tokens
+            return limit
         # Some models number their positions from just past the padding token.
         padding = getattr(getattr(tower, "embeddings", None), "padding_idx", None)
-        return positions if padding is None else positions - padding - 1
+        return min(limit, positions if padding is None else positions - padding - 1)
 
     @cached_property
     def _is_causal(self) -> bool:
