@@ -11,7 +11,7 @@ from slicebound.plan.judging import Judging
 from slicebound.plan.parts import Part
 from slicebound.records import Selection
 from slicebound.stages import estimate_mi, evaluate_ensemble, sample_projection, train_ensemble
-from slicebound.stages.disagreement import Surrogate
+from slicebound.stages.evaluate_ensemble import Surrogate
 from slicebound.stages.problem import ProblemSpec
 from slicebound.tables.cell import CellFiles, SurrogateFiles
 

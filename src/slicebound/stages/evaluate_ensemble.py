@@ -7,18 +7,27 @@ import numpy as np
 
 from slicebound.bounds.quantization import rounding_error
 from slicebound.bounds.rate_distortion import mlp_lipschitz
+from slicebound.claims.outcomes import predicted_classes
 from slicebound.losses.ramp import Ramp
-from slicebound.models.model import ReluNetwork
+from slicebound.models.model import Model, ReluNetwork
 from slicebound.projections.subspace import Subspace
 from slicebound.records import Array, Arrays, Points
 from slicebound.stages import certified_run
 from slicebound.stages.context import Context
-from slicebound.stages.disagreement import Surrogate, compare
 from slicebound.stages.measure import Trial, trials
 from slicebound.stages.problem import Problem, ProblemSpec
 from slicebound.store.layout import CERTIFIED, concatenated, of_projection, prefixed, stacked
 from slicebound.tables.runs import by_run
 from slicebound.training.quantizer import Grid, Range
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    """An ensemble with the same samples, and the half-open range of projections to compare."""
+
+    problem: ProblemSpec
+    ensemble: str
+    projections: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -41,49 +50,63 @@ def run(spec: Spec, context: Context) -> Arrays:
     problem.use(context.device)
     ensemble = context.read(spec.ensemble)
     problem.recall(ensemble)
-    if spec.surrogate:
-        return compare(problem, ensemble, spec.surrogate, context)
     grids = [Grid(*grid) for grid in spec.grids]
-    numbers, runs = ensemble["projections"].tolist(), ensemble["runs"]
-    context = problem.follow(context, len(numbers) * len(runs) * len(grids))
+    numbers, runs = ensemble["projections"], ensemble["runs"]
+    if surrogate := spec.surrogate:
+        other, drawn = Problem(surrogate.problem, context.read), context.read(surrogate.ensemble)
+        other.use(context.device)
+        numbers = np.arange(*surrogate.projections)
+    else:
+        context = problem.follow(context, len(numbers) * len(runs) * len(grids))
     parts = []
     certified: Arrays = {}
-    for place, number in enumerate(numbers):
+    for place, number in enumerate(numbers.tolist()):
         stored = of_projection(ensemble, number)
         subspace, samples = problem.subspace(stored), problem.samples(number, runs, stored)
         chunks = []
         for part, trial in trials(problem, number, runs, samples):
-            residual = stored["residual"][part] if "residual" in stored else None
-            evaluation = Evaluation(trial, subspace, stored["weights"][part], residual, spec.margin)
-            chunks.append(evaluation.arrays(grids))
+            if surrogate:
+                others = other.weights(of_projection(drawn, number), part)
+                weights = problem.weights(stored, part)
+                chunks.append(_disagreement(trial, weights, other.model, others))
+            else:
+                chunks.append(Evaluation(trial, subspace, stored, part, spec.margin).arrays(grids))
             context.part(place, len(numbers))(min(1, part.stop / len(runs)))
         parts.append(concatenated(chunks))
         for grid in grids if number == runs[0] == 0 else ():
             centers: Array = grid.rounded(stored["weights"][0]).astype(problem.model.dtype)
             own = certified_run.measured(problem, subspace.certified_weights(centers), samples[0])
             certified |= prefixed(f"{CERTIFIED}quantized_{grid.levels}/", own)
-    return stacked(parts) | {name: ensemble[name] for name in ("projections", "runs")} | certified
+    return stacked(parts) | {"projections": numbers, "runs": runs} | certified
+
+
+def _disagreement(trial: Trial, weights: Array, other: Model, others: Array) -> Arrays:
+    """The risks, with a class other than the surrogate's in place of an error. No label is read."""
+
+    def differs(points: Points) -> Array:
+        own = predicted_classes(trial.model.outputs(weights, points))
+        its = predicted_classes(other.outputs(others, points))
+        # A prediction that is not finite is an error, so it agrees with nothing.
+        return ((own != its) | (own < 0)).astype(np.uint8)
+
+    risks = by_run(trial.measure(differs))
+    return {name: risks[name] for name in ("train_risk", "test_risk")}
 
 
 class Evaluation:
     """A chunk of trained networks W = V + r, with V = w0 + Θw′."""
 
     def __init__(
-        self,
-        trial: Trial,
-        subspace: Subspace,
-        coordinates: Array,
-        residual: Array | None,
-        margin: float,
+        self, trial: Trial, subspace: Subspace, stored: Arrays, runs: slice, margin: float
     ) -> None:
         self.trial, self.subspace = trial, subspace
         self.model, self.loss = trial.model, trial.loss
-        self.coordinates, self.residual = coordinates, residual
-        self.projected = subspace.weights(coordinates)
-        self.trained = self.projected if residual is None else self.projected + residual
-        self.distance = np.zeros(len(coordinates))
-        if residual is not None:
-            self.distance = np.linalg.norm(residual.astype(np.float64), axis=1)
+        self.coordinates, self.has_residual = stored["weights"][runs], "residual" in stored
+        self.trained = self.projected = subspace.weights(self.coordinates)
+        self.distance = np.zeros(len(self.coordinates))
+        if self.has_residual:
+            self.trained = self.projected + stored["residual"][runs]
+            self.distance = np.linalg.norm(stored["residual"][runs].astype(np.float64), axis=1)
         # A Lipschitz constant needs a loss without jumps, a ReLU network, and bounded inputs.
         self.gradual = Ramp(margin) if self.loss.counts_errors else self.loss
         table, network, self.relu_network = trial.source.population, self.model.for_learner(), None
@@ -97,7 +120,7 @@ class Evaluation:
         if self.relu_network is not None and self.gradual is not self.loss:
             ramp = self.trial.measure(partial(self.gradual.values, self.model, self.trained))
             arrays |= prefixed("trained/ramp/", by_run(ramp))
-        if self.residual is not None:
+        if self.has_residual:
             arrays |= prefixed("projected/", self._projected())
         for grid in grids:
             arrays |= prefixed(f"quantized_{grid.levels}/", self._quantized(grid))

@@ -70,14 +70,10 @@ def read(spec: Spec) -> Dataset:
 
 def stored(spec: Spec, dataset: Dataset) -> Arrays:
     """The artifact's arrays. The notes stay out, since they name files, which may move."""
-    arrays = {"x": dataset.x, "y": dataset.y}
-    if dataset.test_x is not None and dataset.test_y is not None:
-        arrays |= {"test_x": dataset.test_x, "test_y": dataset.test_y}
+    names = ("x", "y", "test_x", "test_y", "groups", "test_groups", "places")
+    arrays = {name: one for name in names if (one := getattr(dataset, name)) is not None}
     for name, texts in (("text", dataset.text), ("test_text", dataset.test_text)):
         arrays |= {} if texts is None else text.packed(name, texts)
-    for name, groups in (("groups", dataset.groups), ("test_groups", dataset.test_groups)):
-        arrays |= {} if groups is None else {name: groups}
-    arrays |= {} if dataset.places is None else {"places": dataset.places}
     if dataset.row_identity is not None:
         arrays |= sameness.identity_arrays(dataset.row_identity, len(dataset.y))
     if noise := spec.label_noise:

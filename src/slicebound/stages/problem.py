@@ -140,18 +140,22 @@ class Problem:
         self, projection: int, runs: Array, samples: Points, stored: Arrays
     ) -> bool:
         """Fresh points count too, since a network may make no errors on its own sample."""
-        streams, subspace = self.streams(projection), self.subspace(stored)
-        partners = self.source(projection).partners(streams.each("partner", runs), samples)
+        generators = self.streams(projection).each("partner", runs)
+        partners = self.source(projection).partners(generators, samples)
         named = {"train_loss": samples, "fresh_loss": partners}
         judged = {name: points for name, points in named.items() if points and name in stored}
         found = []
         for run in range(len(runs)):
             own = slice(run, run + 1)
-            weights = subspace.weights(stored["weights"][own])
-            weights = weights + stored["residual"][own] if "residual" in stored else weights
+            weights = self.weights(stored, own)
             found += [self.loss.values(self.model, weights, one[own]) for one in judged.values()]
         losses = np.hstack([stored[name] for name in judged])
         return redrawing.losses_recur(losses, np.reshape(found, losses.shape))
+
+    def weights(self, stored: Arrays, runs: int | slice) -> Array:
+        """These runs' W, from one projection's `stored` arrays."""
+        weights = self.subspace(stored).weights(stored["weights"][runs])
+        return weights + stored["residual"][runs] if "residual" in stored else weights
 
     def subspace(self, stored: Arrays) -> Subspace:
         kind, d = self.spec.projection, self.spec.d

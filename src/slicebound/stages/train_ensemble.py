@@ -1,7 +1,7 @@
 """Train one shard of runs for each projection of a block, and score them."""
 
-from dataclasses import astuple, dataclass, replace
-from functools import lru_cache
+from dataclasses import astuple, dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -81,9 +81,9 @@ def run(spec: Spec, context: Context) -> Arrays:
             context.checkpoint,
         )
         trained = learner.train(task)
-        parts.append(
-            stored | _scored(problem, number, runs, replace(task, samples=samples), trained)
-        )
+        stored |= {"weights": trained.coordinates} | prefixed(EXTRAS, trained.extras)
+        stored |= {} if trained.residual is None else {"residual": trained.residual}
+        parts.append(stored | _scored(problem, number, runs, samples, stored))
         if number == runs[0] == 0:
             certified = _certified(problem, task.subspace, trained, samples[0])
     facts = _facts(problem) | prefixed(SCORES, model.scores() if isinstance(model, Adapted) else {})
@@ -99,13 +99,9 @@ def _certified(problem: Problem, subspace: Subspace, trained: Trained, sample: P
     return prefixed(CERTIFIED, arrays | prefixed("frozen/", problem.model.frozen()))
 
 
-def _scored(problem: Problem, projection: int, runs: Array, task: Task, trained: Trained) -> Arrays:
-    def weights(part: int | slice) -> Array:
-        on_subspace = task.subspace.weights(trained.coordinates[part])
-        return on_subspace if trained.residual is None else on_subspace + trained.residual[part]
-
-    scores = []
-    for part, trial in trials(problem, projection, runs, task.samples):
+def _scored(problem: Problem, number: int, runs: Array, samples: Points, stored: Arrays) -> Arrays:
+    weights, scores = partial(problem.weights, stored), []
+    for part, trial in trials(problem, number, runs, samples):
         chunk = weights(part)
         observed = problem.sampling.observe(trial.source, problem.model, chunk, trial.samples)
         observed |= listed(trial.source, problem.model, chunk, trial.samples)
@@ -113,11 +109,9 @@ def _scored(problem: Problem, projection: int, runs: Array, task: Task, trained:
             untuned = by_run(trial.reported(np.zeros_like(chunk)))
             observed |= prefixed(f"{UNTUNED}{problem.loss.name}/", untuned)
         scores.append(trial.reported(chunk) | observed | {"diverged": diverged(chunk)})
-    arrays = concatenated(scores) | problem.describe(task.samples)
-    problem.model.verify(weights, task.samples, arrays["train_loss"], problem.loss.values)
-    arrays |= coded(arrays, problem.law.classes)
-    arrays |= {"weights": trained.coordinates} | prefixed(EXTRAS, trained.extras)
-    return arrays if trained.residual is None else arrays | {"residual": trained.residual}
+    arrays = concatenated(scores) | problem.describe(samples)
+    problem.model.verify(weights, samples, arrays["train_loss"], problem.loss.values)
+    return arrays | coded(arrays, problem.law.classes)
 
 
 def _facts(problem: Problem) -> Arrays:
