@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from slicebound.bounds.mutual_information import individual_mi, individual_mi_kl
 from slicebound.bounds.supersample import individual_cmi, individual_cmi_kl
-from slicebound.claims.families import Claim
+from slicebound.claims.families import Claim, claims_about
 from slicebound.claims.flags import flags_of
 from slicebound.claims.outcomes import Outcomes
 from slicebound.data.source import PARTS
@@ -17,15 +18,13 @@ from slicebound.tables.copies import Formula, Recount, is_repeated, other_value
 from slicebound.tables.information import Bracketed, Information, join_flags
 from slicebound.tables.intervals import Interval, over_projections, standard_errors
 from slicebound.tables.refutation import mean_is_refuted, widened
-from slicebound.tables.study import Study, loss_named
+from slicebound.tables.study import loss_named
 
 # No event in m trials puts their rate below 3/m, with 95% confidence.
 FEW_ERRORS = 3
 # Only the certificates of a table that is the sample have these.
 COPY_COLUMNS = ("copies", "other_errors", "other_value")
 
-RiskFormula = Callable[[float, float], float]
-"""A bound on the risk, from one Θ's training risk and its mean information about a point."""
 Certifying = Callable[[float, float, int, float, int], float]
 """A certificate's value, from the training risk, the nats, n, δ and G."""
 
@@ -98,6 +97,25 @@ def from_training_rows(
     return certified(name, predictor, limit, Evidence(rows, errors, value, nats, fewest))
 
 
+def row_by_row(
+    cell: Cell, rows: Counted, outcomes: Outcomes, originals: Array, nats: float = 0
+) -> Evidence:
+    """The evidence of each row's outcome. `originals` (m,) marks the rows that are no copies."""
+    terms = cell.study.certificate
+    assert terms is not None
+    delta, per_class = terms.delta * terms.shares, terms.target is not None
+    options = terms.shares * (terms.options if rows.part == "train" else terms.holdout_options)
+    about = partial(claims_about, delta=delta, options=options, per_class=per_class, nats=nats)
+    return Evidence(
+        rows,
+        outcomes.losses.sum().item(),
+        lambda errors, n: about(outcomes.of(originals))[0].value,
+        nats,
+        claims=about(outcomes),
+        outcomes=outcomes,
+    )
+
+
 def resting_on(estimate: Bracketed, bound: Bound) -> Bound:
     """The bound with its estimate's label, flags and guarantee."""
     guarantee = "analytic" if estimate.is_valid else "estimate"
@@ -123,34 +141,31 @@ def by_projection(
     return np.array(values), np.array(errors)
 
 
-def estimated(estimate: Information, formula: Callable[[int, Array], float]) -> Interval:
-    return over_projections(*by_projection(estimate, formula))
+def estimated_gaps(cell: Cell, estimate: Information) -> tuple[Array, Array]:
+    """`by_projection` for the bound on the gap. Information about bits needs its own formula."""
+    formula = individual_mi if cell.study.sampling.redraws_points else individual_cmi
+    return by_projection(estimate, lambda _, mi: formula(mi.clip(0)))
 
 
-def estimated_risk(
-    cell: Cell, estimate: Information, formula: RiskFormula, train: Array | None = None
-) -> Interval:
-    """A bound on the test risk. `train` (projection, run) is by default the sliced network's."""
-
-    def on_test_rows(risk: float, mi: float) -> float:
-        return cell.test_risk_bound(risk, formula(risk, mi))
-
-    train = cell.measured(cell.sliced, "train_risk") if train is None else train
-    return over_projections(*risk_by_projection(estimate, on_test_rows, train, cell.n))
+def estimated_risk(cell: Cell, estimate: Information, train: Array) -> Interval:
+    """A bound on the test risk, from the training risks `train` (projection, run)."""
+    return over_projections(*risk_by_projection(cell, estimate, train, on_test_rows=True))
 
 
 def risk_by_projection(
-    estimate: Information, formula: RiskFormula, train: Array, n: int
+    cell: Cell, estimate: Information, train: Array, on_test_rows: bool
 ) -> tuple[Array, Array]:
-    """`by_projection` for a formula that takes the mean of the training risks `train` too."""
+    """`by_projection` for the bound on the risk, under μ or `on_test_rows`."""
+    formula = individual_mi_kl if cell.study.sampling.redraws_points else individual_cmi_kl
 
     def value(risk: float, mi: Array) -> float:
-        return formula(risk, mi.mean().clip(0))
+        limit = formula(risk, mi.mean().clip(0))
+        return cell.test_risk_bound(risk, limit) if on_test_rows else limit
 
     train = train[: len(estimate.mi)]
     means, shifts = train.mean(axis=1), np.nan_to_num(standard_errors(train))
     # A few errors among all training points say little of their rate, and none show no scatter.
-    points = train.shape[1] * n
+    points = train.shape[1] * cell.n
     shifts = np.where(
         means * points < FEW_ERRORS**2, np.maximum(shifts, FEW_ERRORS / points), shifts
     )
@@ -161,13 +176,6 @@ def risk_by_projection(
         for side in (-1, 1)
     )
     return values, np.hypot(errors, (high - low) / 2)
-
-
-def theorems(study: Study) -> tuple[Callable[[Array], float], RiskFormula]:
-    """The formulas for the gap and the risk. Information about bits needs its own."""
-    if study.sampling.redraws_points:
-        return individual_mi, individual_mi_kl
-    return individual_cmi, individual_cmi_kl
 
 
 def bound_row(cell: Cell, bound: Bound) -> Row:

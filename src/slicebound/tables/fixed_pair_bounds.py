@@ -7,23 +7,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from slicebound.bounds.supersample import (
-    individual_cmi,
-    individual_cmi_kl,
-    information_by_index,
-    merged_by_difference,
-)
+from slicebound.bounds.supersample import individual_cmi, information_by_index, merged_by_difference
 from slicebound.records import Array
 from slicebound.sampling.supersample import CHOSEN, PREDICTIONS
-from slicebound.tables.bound import Bound, estimated, estimated_risk, resting_on, risk_bound
+from slicebound.tables.bound import Bound
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.family import Family
-from slicebound.tables.information import for_bounds
+from slicebound.tables.information_bounds import information_bounds
 from slicebound.tables.intervals import over_projections
 
 
 def fixed_pair_bounds(cell: Cell) -> Iterator[Bound]:
-    yield from _from_weights(cell)
+    yield from information_bounds(cell)
     # One run shows one bit of each pair, and so no information whatever the learner does.
     if cell.stored[CHOSEN].shape[1] > 1:
         yield from _from_counts(cell)
@@ -34,15 +29,6 @@ FAMILY = Family(
     lambda study: study.bounded and study.source.sampling == "supersample",
     arrays=(CHOSEN, PREDICTIONS, "train_loss", "fresh_loss"),
 )
-
-
-def _from_weights(cell: Cell) -> Iterator[Bound]:
-    for label in cell.estimates:
-        estimate = for_bounds(cell, label)
-        gap = estimated(estimate, lambda _, mi: individual_cmi(mi.clip(0))).clip(0)
-        risk = estimated_risk(cell, estimate, individual_cmi_kl)
-        yield resting_on(estimate, Bound("individual_cmi", cell.sliced, gap))
-        yield resting_on(estimate, risk_bound("individual_cmi_kl", cell.sliced, risk, "estimate"))
 
 
 def _from_counts(cell: Cell) -> Iterator[Bound]:

@@ -1,7 +1,7 @@
 """Theorem 2.2 for the mean of a Gaussian whose coordinates share one σ."""
 
-import math
 from collections.abc import Iterator
+from typing import cast
 
 from slicebound.bounds.gaussian_mean import GaussianMeanBounds
 from slicebound.tables.bound import Bound
@@ -15,23 +15,19 @@ FORMS = ("quadratic", "exact", "lower", "centered")
 
 
 def gaussian_mean_bounds(cell: Cell) -> Iterator[Bound]:
-    sigma = cell.study.source.sigma
-    if isinstance(sigma, float | int):
-        formula = GaussianMeanBounds(cell.study.size, cell.d, cell.n, sigma, cell.study.noise)
-        formulas = [formula] * cell.projections
-        for label in cell.estimates:
-            yield from cumulant_bounds(cell, for_bounds(cell, label), formulas, FORMS)
+    formulas = [_formula(cell)] * cell.projections
+    for label in cell.estimates:
+        yield from cumulant_bounds(cell, for_bounds(cell, label), formulas, FORMS)
 
 
-def _exact_gap(cell: Cell) -> float:
-    sigma = cell.study.source.sigma
-    if not isinstance(sigma, float | int):
-        return math.nan
-    return GaussianMeanBounds(cell.study.size, cell.d, cell.n, sigma).gap()
+def _formula(cell: Cell) -> GaussianMeanBounds:
+    sigma = cast(float, cell.study.source.sigma)
+    return GaussianMeanBounds(cell.study.size, cell.d, cell.n, sigma, cell.study.noise)
 
 
 def _applies(study: Study) -> bool:
-    return study.source.name == "gaussian_mean" and study.sampling.redraws_points
+    shared = isinstance(study.source.sigma, float | int)
+    return study.source.name == "gaussian_mean" and study.sampling.redraws_points and shared
 
 
-FAMILY = Family(gaussian_mean_bounds, _applies, exact_gap=_exact_gap)
+FAMILY = Family(gaussian_mean_bounds, _applies, exact_gap=lambda cell: _formula(cell).gap())

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from slicebound.claims.families import Claim, claims_about
-from slicebound.claims.outcomes import Outcomes
-from slicebound.tables.bound import Bound, Evidence, certified
+from slicebound.tables.bound import Bound, certified, row_by_row
 from slicebound.tables.cell import Cell, Counted, Predictor
 from slicebound.tables.family import Family
 
@@ -22,23 +20,10 @@ def holdout_bounds(cell: Cell) -> Iterator[Bound]:
 
 
 def _certified(cell: Cell, name: str, predictor: Predictor, rows: Counted) -> Bound:
-    terms, unseen = cell.study.certificate, cell.unseen[rows.part]
-    assert terms is not None
-
-    def about(outcomes: Outcomes) -> tuple[Claim, ...]:
-        delta, options = terms.delta * terms.shares, terms.holdout_options * terms.shares
-        return claims_about(outcomes, delta, options, per_class=terms.target is not None)
-
+    unseen = cell.unseen[rows.part]
     outcomes = unseen.outcomes(cell.of_certified_run(predictor, f"{rows.part}_scored"))
-    claims = about(outcomes)
-    evidence = Evidence(
-        rows,
-        outcomes.losses.sum().item(),
-        lambda errors, n: about(outcomes.of(unseen.originals))[0].value,
-        claims=claims,
-        outcomes=outcomes,
-    )
-    return certified(name, predictor, claims[0].value, evidence)
+    evidence = row_by_row(cell, rows, outcomes, unseen.originals)
+    return certified(name, predictor, evidence.claims[0].value, evidence)
 
 
 FAMILY = Family(

@@ -47,7 +47,6 @@ class Bracketed(Information):
     """One estimator's values, beside what is known of the truth."""
 
     label: str
-    pooled: bool
     control: Array
     control_stderr: Array
     floor: Array
@@ -91,7 +90,6 @@ def bracket(cell: Cell, label: str, pooled: bool) -> Bracketed:
         mi,
         stderr,
         label,
-        pooled,
         control,
         control_stderr,
         np.broadcast_to(floor, mi.shape),

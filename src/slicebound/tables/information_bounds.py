@@ -1,14 +1,13 @@
-"""Bounds for losses in [0, 1] that rest on I(W′; Z_i), on and near the subspace."""
+"""Bounds for losses in [0, 1] that rest on an estimator's information, on and near the subspace."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from slicebound.bounds.mutual_information import individual_mi, individual_mi_kl
 from slicebound.bounds.population import population_ceiling
 from slicebound.bounds.rate_distortion import lipschitz_distortion
 from slicebound.records import Array
-from slicebound.tables.bound import Bound, by_projection, estimated_risk, resting_on, risk_bound
+from slicebound.tables.bound import Bound, estimated_gaps, estimated_risk, resting_on, risk_bound
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.family import Family
 from slicebound.tables.information import for_bounds
@@ -17,13 +16,14 @@ from slicebound.tables.intervals import Interval, over_projections, standard_err
 
 def information_bounds(cell: Cell) -> Iterator[Bound]:
     study = cell.study
+    name = "individual_mi" if study.sampling.redraws_points else "individual_cmi"
     for label in cell.estimates:
         estimate = for_bounds(cell, label)
-        rates, errors = by_projection(estimate, lambda _, mi: individual_mi(mi.clip(0)))
-        risk = estimated_risk(cell, estimate, individual_mi_kl)
+        rates, errors = estimated_gaps(cell, estimate)
+        risk = estimated_risk(cell, estimate, cell.measured(cell.sliced, "train_risk"))
         found = [
-            Bound("individual_mi", cell.sliced, over_projections(rates, errors).clip(0)),
-            risk_bound("individual_mi_kl", cell.sliced, risk, "estimate"),
+            Bound(name, cell.sliced, over_projections(rates, errors).clip(0)),
+            risk_bound(f"{name}_kl", cell.sliced, risk, "estimate"),
             *_rate_distortion(cell, rates, errors),
         ]
         yield from (resting_on(estimate, bound) for bound in found)
@@ -36,7 +36,7 @@ FAMILY = Family(information_bounds, lambda study: study.bounded and study.sampli
 
 
 def _rate_distortion(cell: Cell, rates: Array, rate_errors: Array) -> Iterator[Bound]:
-    if cell.penalty is None:
+    if cell.penalty is None or not cell.study.sampling.redraws_points:
         return
     train, test = cell.runs["projected/train_change"], cell.runs["projected/test_change"]
     forms = [("direct", cell.study.loss, train + cell.over_population(train, test))]

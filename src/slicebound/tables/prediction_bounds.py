@@ -11,18 +11,11 @@ import numpy as np
 
 from slicebound.sampling import listing
 from slicebound.sampling.listing import NATS, TRAIN_RISK
-from slicebound.tables.bound import (
-    FEW_ERRORS,
-    Bound,
-    estimated,
-    estimated_risk,
-    risk_bound,
-    theorems,
-)
+from slicebound.tables.bound import FEW_ERRORS, Bound, estimated_gaps, estimated_risk, risk_bound
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.family import Family
 from slicebound.tables.information import Information
-from slicebound.tables.intervals import standard_errors
+from slicebound.tables.intervals import over_projections, standard_errors
 from slicebound.tables.study import Study, loss_named
 
 # Fewer runs code one another so nearly alike that their scatter hides K's error.
@@ -34,12 +27,11 @@ def prediction_bounds(cell: Cell) -> Iterator[Bound]:
         return
     per_point, trained = cell.stored[NATS] / cell.n, Predictor("trained", cell.study.loss)
     code = Information(per_point.mean(axis=1)[:, None], standard_errors(per_point)[:, None])
-    on_gap, on_risk = theorems(cell.study)
-    gap = estimated(code, lambda _, nats: on_gap(nats.clip(0))).clip(0)
+    gap = over_projections(*estimated_gaps(cell, code)).clip(0)
     # Runs that all predict alike show no scatter, yet 3 in so many might have any gap.
     gap = replace(gap, high=float(np.maximum(gap.high, FEW_ERRORS / per_point.size)))
     yield Bound("prediction_code", trained, gap, rate=gap.value)
-    risk = estimated_risk(cell, code, on_risk, cell.stored[TRAIN_RISK])
+    risk = estimated_risk(cell, code, cell.stored[TRAIN_RISK])
     yield risk_bound("prediction_code_kl", trained, risk, "analytic")
 
 

@@ -1,7 +1,7 @@
 """Theorem 2.2 for least squares on a fixed design."""
 
-import math
 from collections.abc import Iterator
+from typing import cast
 
 from slicebound.bounds.regression import RegressionBounds
 from slicebound.data.synthetic import linear_regression
@@ -18,10 +18,8 @@ FORMS = ("quadratic", "exact", "lower")
 
 
 def regression_bounds(cell: Cell) -> Iterator[Bound]:
-    study, formulas = cell.study, []
-    if not isinstance(study.source.sigma, float | int):
-        return
-    source = linear_regression.build(study.seed, cell.n, study.size, study.source.sigma)
+    study, sigma, formulas = cell.study, cast(float, cell.study.source.sigma), []
+    source = linear_regression.build(study.seed, cell.n, study.size, sigma)
     for number in range(cell.projections):
         factors = {name: array[number] for name, array in under(FACTORS, cell.stored).items()}
         design = Subspace(cell.projection, factors, study.size, cell.d).projection.reduce(
@@ -36,8 +34,7 @@ def regression_bounds(cell: Cell) -> Iterator[Bound]:
 
 
 def _exact_gap(cell: Cell) -> float:
-    sigma = cell.study.source.sigma
-    return 2 * sigma**2 * cell.d / cell.n if isinstance(sigma, float | int) else math.nan
+    return 2 * cast(float, cell.study.source.sigma) ** 2 * cell.d / cell.n
 
 
 def _applies(study: Study) -> bool:

@@ -37,9 +37,7 @@ def projection_rows(cell: Cell) -> Iterator[Row]:
 
 def _unseen(cell: Cell, predictor: Predictor) -> Interval:
     """A run that drew every row has no such risk, and is left out of its projection's mean."""
-    if not cell.has(predictor, "unseen_risk"):
-        return Interval(np.nan)
-    values = cell.measured(predictor, "unseen_risk")
+    values = cell.measured(predictor, "unseen_risk") if cell.has(predictor, "unseen_risk") else ()
     kept = [own[~np.isnan(own)][None] for own in values if not np.isnan(own).all()]
     if not kept:
         return Interval(np.nan)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from slicebound.records import Arrays
-from slicebound.tables.bound import Bound, risk_bound, risk_by_projection, theorems
+from slicebound.tables.bound import Bound, risk_bound, risk_by_projection
 from slicebound.tables.cell import Cell, Predictor
 from slicebound.tables.family import Family
 from slicebound.tables.information import Information
@@ -31,8 +31,7 @@ def _through(cell: Cell, surrogate: Arrays) -> Bound:
     """`rate` is the surrogate's own bound, and `distortion` is the disagreement."""
     trained = Predictor("trained", cell.study.loss)
     information = Information(surrogate["mi"], surrogate["stderr"])
-    formula = theorems(cell.study)[1]
-    own, errors = risk_by_projection(information, formula, surrogate["train_risk"], cell.n)
+    own, errors = risk_by_projection(cell, information, surrogate["train_risk"], on_test_rows=False)
     differs = cell.over_population(surrogate["differs/train_risk"], surrogate["differs/test_risk"])
     # It is the risk of f that a split transfers to the rows left out, so by f's training risk.
     train, factor = cell.measured(trained, "train_risk"), cell.gap_factor
