@@ -76,6 +76,20 @@ Figures, tables and a fuller summary.txt: results/e/"""
     assert "[spurious] variational" in one.text()
 
 
+def test_the_table_of_gaps_names_each_bound_with_its_estimator_and_guarantee():
+    on_gap = {"d": 20, "bound": "individual_mi", "quantity": "gap"}
+    heading, *rows = summarized(
+        on_gap | {"value": 0.06},
+        on_gap | VALID | {"value": 0.2},
+        on_gap | VALID | {"value": 0.3, "bound": "prediction_code", "estimator": ""},
+    ).gaps
+    assert " ".join(heading.split()) == (
+        "d n gap individual_mi by variational (guaranteed) prediction_code (guaranteed) "
+        "individual_mi by crossfit (estimated)"
+    )
+    assert [*map(float, rows[-1].split())] == [20, 50, 0.04, 0.2, 0.3, 0.06]
+
+
 @pytest.mark.slow
 def test_the_headline_s_interval_covers_though_it_is_the_lowest_of_many():
     """Twelve settings have the same true bound, 0.2, and each is measured on 4 projections."""

@@ -6,6 +6,7 @@ That folder is not ours alone, so an index lists what we wrote there, and no oth
 import hashlib
 import json
 import uuid
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -89,12 +90,10 @@ def _remove(results: Path, index: Index) -> None:
     """A file that was edited since is the user's."""
     for name, checksum in index.files.items():
         path = results / Path(name).name
-        try:
+        # Experiments are published side by side, and another may have been quicker.
+        with suppress(FileNotFoundError):
             if _checksum(path.read_bytes()) == checksum:
                 path.unlink()
-        except FileNotFoundError:
-            # Experiments are published side by side, and another may have been quicker.
-            continue
     if index.experiments:
         (results / INDEX).unlink(missing_ok=True)
 

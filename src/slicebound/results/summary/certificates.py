@@ -28,43 +28,44 @@ def best_certificate(bounds: pd.DataFrame) -> pd.Series | None:
     return None if sound.empty else sound.loc[sound["value"].idxmin()]
 
 
-def certificate_notes(results: Results, variants: Sequence[Settings]) -> Iterator[str]:
-    """The best certificate, or why there is none. `variants` are the settings of the sweep."""
+def certificate_notes(
+    results: Results, variants: Sequence[Settings]
+) -> tuple[list[str], list[str]]:
+    """The best certificate or why there is none, and then the best of each other kind.
+
+    Each kind answers another question, such as what the training rows alone can prove.
+    `variants` are the settings of the sweep.
+    """
     certified = results.bounds[results.bounds["guarantee"] == "certified"]
-    if (best := best_certificate(certified)) is not None:
-        yield _stated(best, results, variants[best["variant"]])
-        if flags_of(certified, "refuted").any():
-            yield "Another certificate here is refuted, so doubt these conditions for this one too."
-    elif len(certified):
+    if certified.empty:
+        return [], []
+    first, lead, copies = _foremost(certified, results, variants)
+    if first["flag"]:
         flags = ", ".join(sorted({*";".join(certified["flag"]).split(";")}))
-        yield f"No certificate stands: every one is flagged ({flags})."
-        best = certified.loc[certified["value"].idxmin()]
-        if flags_of(certified[certified["bound"] == best["bound"]], "vacuous").all():
-            yield why_vacuous(best, variants[best["variant"]], rounding.is_ruined(best, results))
-    if best is not None:
-        yield from about_copies(best, variants[best["variant"]], results.counts_errors)
-
-
-def other_certificates(results: Results, variants: Sequence[Settings]) -> Iterator[str]:
-    """Each kind answers another question, such as what the training rows alone can prove."""
-    certified = results.bounds[results.bounds["guarantee"] == "certified"]
-    if certified["bound"].nunique() < 2:
-        return
-    first = best_certificate(certified)
-    first = certified.loc[certified["value"].idxmin()] if first is None else first
+        lead.insert(0, f"No certificate stands: every one is flagged ({flags}).")
+    elif flags_of(certified, "refuted").any():
+        lead += ["Another certificate here is refuted, so doubt these conditions for this one too."]
     kinds = " and ".join(certified["bound"][certified["variant"] == first["variant"]].unique())
-    yield f"{kinds} share the chance of being wrong equally, so the lowest may be quoted."
-    for _, rows in certified[certified["bound"] != first["bound"]].groupby("bound", sort=False):
-        if (best := best_certificate(rows)) is not None:
-            yield _stated(best, results, variants[best["variant"]])
-        else:
-            best = rows.loc[rows["value"].idxmin()]
-            if flags_of(rows, "vacuous").all():
-                yield why_vacuous(
-                    best, variants[best["variant"]], rounding.is_ruined(best, results)
-                )
-        for note in about_copies(best, variants[best["variant"]], results.counts_errors):
-            yield f"For {best['bound']}, {note}"
+    shared = f"{kinds} share the chance of being wrong equally, so the lowest may be quoted."
+    others = [shared] * (certified["bound"].nunique() > 1)
+    for kind, rows in certified[certified["bound"] != first["bound"]].groupby("bound", sort=False):
+        _, said, notes = _foremost(rows, results, variants)
+        others += [*said, *(f"For {kind}, {note}" for note in notes)]
+    return lead + copies, others
+
+
+def _foremost(
+    certified: pd.DataFrame, results: Results, variants: Sequence[Settings]
+) -> tuple[pd.Series, list[str], list[str]]:
+    """The best row or else the lowest, what it says or why it says nothing, and its copies."""
+    best = best_certificate(certified)
+    row = certified.loc[certified["value"].idxmin()] if best is None else best
+    experiment, said = variants[row["variant"]], []
+    if best is not None:
+        said.append(_stated(row, results, experiment))
+    elif flags_of(certified[certified["bound"] == row["bound"]], "vacuous").all():
+        said.append(why_vacuous(row, experiment, rounding.is_ruined(row, results)))
+    return row, said, [*about_copies(row, experiment, results.counts_errors)]
 
 
 def about_copies(row: pd.Series, experiment: Settings, counts_errors: bool) -> Iterator[str]:
@@ -95,7 +96,7 @@ def _stated(row: pd.Series, results: Results, experiment: Settings) -> str:
     ) + " ".join(conditions(bound, experiment))
 
 
-def why_vacuous(row: pd.Series, experiment: Settings, ruined_by_rounding: bool = False) -> str:
+def why_vacuous(row: pd.Series, experiment: Settings, ruined_by_rounding: bool) -> str:
     rows = f"{row['counted']:,.0f} {counted_rows(row['bound'], experiment)} rows"
     is_language = experiment["data"].get("task") == "language"
     guess = "a uniform guess" if is_language else "the best constant prediction"

@@ -9,11 +9,7 @@ from slicebound.claims.flags import FLAGS
 from slicebound.figures.results import CELL, Results, flags_of
 from slicebound.records import Settings
 from slicebound.results.summary import dimensions
-from slicebound.results.summary.certificates import (
-    certificate_notes,
-    other_certificates,
-    rounding_notes,
-)
+from slicebound.results.summary.certificates import certificate_notes, rounding_notes
 from slicebound.results.summary.headline import lowest_guarantee, next_step
 from slicebound.results.summary.layout import Summary
 from slicebound.results.summary.standings import COLUMNS, Standings
@@ -67,13 +63,14 @@ def summarize(
     standings = Standings.of(results)
     d90 = [*dimensions.described(dimensions.intrinsic_dimensions(results))]
     verdict = " ".join([*lowest_guarantee(standings, variants), *next_step(standings)])
+    certified, other_kinds = certificate_notes(results, variants)
     few, idle = len(d90) <= 2, {*results.information["estimator"]} - {*results.bounds["estimator"]}
     return Summary(
         name,
         str(folder),
         title=_title(standings, variants, rows),
         table=standings.table(),
-        lead=[*certificate_notes(results, variants), verdict, *d90 * few],
+        lead=[*certified, verdict, *d90 * few],
         legend=[*standings.legend()],
         cautions=[
             *rounding_notes(results, variants),
@@ -83,7 +80,7 @@ def summarize(
         ],
         details=[
             *about,
-            *other_certificates(results, variants),
+            *other_kinds,
             *d90 * (not few),
             *_sources(standings),
             *(text for name, text in GROUNDS.items() if (results.bounds["bound"] == name).any()),
