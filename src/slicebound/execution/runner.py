@@ -43,9 +43,7 @@ def _compute_on(
     device: str, warnings: list[str], job: Job, store: Path, progress: Progress, kept: Checkpoint
 ) -> None:
     started = time.monotonic()
-    stage = import_module(job.modules[0])
-    for module in job.modules[1:]:
-        import_module(module)
+    stage, *_ = map(import_module, job.modules)
     print(f"device: {device}; {devices.VISIBLE}={os.environ.get(devices.VISIBLE, '')}")
     for warning in warnings:
         print(f"warning: {warning}")

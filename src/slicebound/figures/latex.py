@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from slicebound.figures import words
 from slicebound.figures.latex_text import DOWN, NEAREST, UP, escaped, with_interval
@@ -159,13 +160,11 @@ def _tabular(rows: Sequence[tuple[str, Row]], columns: Sequence[Column]) -> Iter
     yield rf"\begin{{tabular}}{{@{{}}{''.join(one.align for one in columns)}@{{}}}}"
     yield r"\toprule"
     yield " & ".join(column.title for column in columns) + r" \\"
-    above = None
-    for title, row in rows:
-        if title != above:
-            yield r"\midrule"
-            yield rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\emph{{{escaped(title)}}}}} \\"
-            above = title
-        yield " & ".join(column.cell(row) for column in columns) + r" \\"
+    for title, section in groupby(rows, lambda row: row[0]):
+        yield r"\midrule"
+        yield rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{\emph{{{escaped(title)}}}}} \\"
+        for _, row in section:
+            yield " & ".join(column.cell(row) for column in columns) + r" \\"
     yield r"\bottomrule"
     yield r"\end{tabular}}"
     yield r"\ifdefined\resizebox\ifdim\wd0>\linewidth"

@@ -19,9 +19,7 @@ IGNORED = ("backend", "interactive", "toolbar", "timezone", "date.epoch", "savef
 
 def read_sheets(names: Sequence[str]) -> Settings:
     """The content of matplotlib styles, by name or file, as JSON. A later one wins."""
-    sheet: Settings = {}
-    for name in names:
-        sheet |= _sheet(name)
+    sheet = {key: value for name in names for key, value in _sheet(name).items()}
     kept = {key: value for key, value in sheet.items() if key not in IGNORED}
     return json.loads(json.dumps(kept, default=repr))
 

@@ -30,7 +30,7 @@ LOW_DIMENSION = 3
 DISTANCES_AT_ONCE = 2**18
 
 
-def estimate_pair(x: Array, y: Array, seed: int = 0, neighbors: int = 3) -> Estimate:
+def estimate_pair(x: Array, y: Array, neighbors: int = 3) -> Estimate:
     """I(X; Y) in nats, as the mean over points of ψ(k) + ψ(N) − ψ(n_x) − ψ(n_y).
 
     ψ is the digamma function and N the number of rows. Take a point's distance, in the maximum

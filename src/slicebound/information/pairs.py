@@ -11,7 +11,6 @@ from slicebound import registry, seeding
 from slicebound.errors import InputError
 from slicebound.information import doubts, ksg
 from slicebound.information.doubts import Doubt
-from slicebound.information.doubts import SaturationWarning as SaturationWarning
 from slicebound.information.ensemble import MAX_CONTROLS
 from slicebound.information.variables import paired
 from slicebound.projections.haar import orthonormal
@@ -66,7 +65,7 @@ def _examine(
     if method not in METHODS:
         raise InputError(f"Unknown method {method!r}; choose from {', '.join(METHODS)}.")
     if method == "ksg":
-        result, control = ksg.estimate_pair(x, y, seed, **settings), None
+        result, control = ksg.estimate_pair(x, y, **settings), None
         found = doubts.of_ksg(x, y, result, **settings)
     else:
         orders = [np.arange(len(y))]

@@ -1,6 +1,7 @@
 """Collect jobs, name each by its recipe, and hold them against the config's limits."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from slicebound.config.load import refusal
@@ -18,7 +19,7 @@ class Builder:
     def __init__(self, limits: Limits, kernels: bool = True) -> None:
         self.limits, self.kernels = limits, kernels
         self.jobs: dict[str, Job] = {}
-        self.code: dict[tuple[str, ...], str] = {}
+        self.code = cache(fingerprint.package_code)
 
     def add(
         self,
@@ -30,13 +31,11 @@ class Builder:
     ) -> Job:
         """`spec` is the stage's Spec, and `details` are the fields of Job that no digest covers."""
         modules = (f"slicebound.stages.{STAGES[stage]}", *(part.module for part in parts))
-        if modules not in self.code:
-            self.code[modules] = fingerprint.package_code(modules)
         recipe = {
             "stage": stage,
             "settings": typed_json.encode(spec),
             "inputs": sorted(set(inputs)),
-            "code": self.code[modules],
+            "code": self.code(modules),
         }
         user_files = {key: file for part in parts for key, file in part.user_files.items()}
         loaded = {factory: code for part in parts for factory, code in part.loaded_code.items()}

@@ -76,11 +76,6 @@ class Shape:
     listed: int = 0
 
     @property
-    def point_seconds(self) -> float:
-        """One forward pass at one point. A convolution uses each weight many times."""
-        return point_seconds(self.model)
-
-    @property
     def share(self) -> float:
         """Of the limit on the model's work, what to expect on the path that it takes."""
         if self.model.frozen:
@@ -100,6 +95,7 @@ class Shape:
 
 
 def point_seconds(model: ModelFacts) -> float:
+    """One forward pass at one point. A convolution uses each weight many times."""
     return 2 * max(model.size, model.products, 20 * model.activations) / FLOPS + 2e-8
 
 
@@ -151,12 +147,12 @@ def effort_of(shape: Shape) -> Effort:
 
 def training(shape: Shape, runs: int) -> Cost:
     size, entries = shape.model.size, theta_entries(shape.kind, shape.model.size, shape.d)
-    effort = effort_of(shape)
+    effort, point = effort_of(shape), point_seconds(shape.model)
     step = STEP_SECONDS + LONE_STEP_SECONDS * shape.model.one_at_a_time
     # A pretrained model is run only once on each row, and the test rows then count.
     again = shape.data.test_rows if shape.model.frozen else 2 * shape.n + shape.listed
     passes = effort.passes + (shape.data.rows or 0) + again
-    seconds = 2e-4 + effort.steps * step + effort.operations / FLOPS + passes * shape.point_seconds
+    seconds = 2e-4 + effort.steps * step + effort.operations / FLOPS + passes * point
     # Coding the listed predictions, of which at most 1,000 update the reference law.
     seconds += min(shape.listed, 1000) * (2e-4 / runs + 2e-6) + 2e-6 * shape.listed
     held = 24 * entries + effort.working_bytes + 100 * shape.listed * runs
@@ -169,15 +165,13 @@ def training(shape: Shape, runs: int) -> Cost:
 
 
 def evaluation(shape: Shape, runs: int, grids: int) -> Cost:
-    trained = training(shape, runs)
+    trained, point = training(shape, runs), point_seconds(shape.model)
     if shape.model.frozen:
-        seconds = (
-            runs * grids * ((shape.data.rows or 0) + shape.data.test_rows) * shape.point_seconds
-        )
+        seconds = runs * grids * ((shape.data.rows or 0) + shape.data.test_rows) * point
         expected = TUNING_SHARE * seconds
         return Cost(1 + seconds, trained.stored_mb, trained.working_mb, expected, LOADING_SECONDS)
     points = 2 * shape.n + (shape.data.rows or 1024)
-    each = (grids + 4) * (points * shape.point_seconds + shape.model.size * 2e-7)
+    each = (grids + 4) * (points * point + shape.model.size * 2e-7)
     # The limit allows for predictors that few evaluations have.
     return Cost(runs * each, trained.stored_mb, trained.working_mb, shape.share * runs * each / 2)
 
@@ -199,7 +193,8 @@ def estimation(shape: Shape, load: Workload, work: Work) -> Cost:
     """The caller adds the memory of the ensemble files."""
     samples = shape.samples_mb(load.runs)
     working = shape.loaded_mb + 4 * samples + 48 * load.runs * load.width / MB
-    loading, passes = 1e-3 + load.runs * 2e-4 + samples / 100, work.passes * shape.point_seconds
+    loading = 1e-3 + load.runs * 2e-4 + samples / 100
+    passes = work.passes * point_seconds(shape.model)
     expected = loading / 2 + (work.expected or work.seconds / 2) + shape.share * passes
     seconds = loading + (work.seconds + passes)
     return Cost(seconds, 32 * shape.n / MB, working + work.working_mb, expected, work.setting_up)

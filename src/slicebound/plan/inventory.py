@@ -22,12 +22,10 @@ class Inventory:
     @cached_property
     def pending(self) -> set[str]:
         """The artifacts that a run would make."""
-        outdated = {str(self.plan.store / name) for name in lineage.outdated(self.headers)}
         # A file that arrived after the headers were read waits for the next look.
-        unread = {
-            str(self.plan.store / name) for name in self.plan.jobs.keys() - self.headers.keys()
-        }
-        return reruns.find(self.plan, (outdated | unread).__contains__).fresh
+        stale = lineage.outdated(self.headers) | (self.plan.jobs.keys() - self.headers.keys())
+        paths = {str(self.plan.store / name) for name in stale}
+        return reruns.find(self.plan, paths.__contains__).fresh
 
     def is_done(self, cell: CellFiles) -> bool:
         return self.pending.isdisjoint(cell.names)

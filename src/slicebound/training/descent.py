@@ -152,7 +152,7 @@ class Loop:
             # A kernel takes one member at a time, so only Θ's products need the padding.
             gradient_at, padded = _but_for_padding(gradient_at, size), padded[: len(members)]
         rows = self.task.samples.rows[members.start : members.stop]
-        steps, step = recipe.epochs * math.ceil(n / recipe.batch_size), 0
+        steps, step = recipe.steps(n), 0
         quantizer = None
         with seeded(dropout_seed, self.x.device), self.model.running(), np.errstate(all="ignore"):
             for epoch, order in enumerate(self._shuffles(generators, rows, padded)):

@@ -25,6 +25,9 @@ class Recipe:
     residual_learning_rate: float = 1e-4
     quantizer: Settings | None = None
 
+    def steps(self, n: int) -> int:
+        return self.epochs * math.ceil(n / self.batch_size)
+
     def rate(self, share: float) -> float:
         """The learning rate once `share` of the steps are done."""
         cosine = (1 + math.cos(math.pi * share)) / 2

@@ -58,19 +58,16 @@ class RunState:
 
     def seconds_left(self, now: float) -> float:
         """The forecast, corrected by the pace of this run and by what its jobs report."""
-        pace, left = self.pace(), {}
-        for name, job in self.expected.items():
-            if name in self.running and self.has_begun(self.running[name]):
-                left[name] = self._left_of(self.running[name], pace * job.seconds, now)
-            elif name not in self.took and name not in self.failed:
-                left[name] = pace * job.seconds
-        slots = self.scheduled.slots if self.scheduled else 1
+        pace, left = self.pace(), []
         alone = bool(self.scheduled and self.scheduled.on_cluster)
-        jobs = (self.expected[name] for name in left)
-        return duration(
-            (Expected(j.job, "", left[j.job], 1 if alone else j.threads, j.inputs) for j in jobs),
-            slots,
-        )
+        for name, job in self.expected.items():
+            seconds = pace * job.seconds
+            if name in self.running and self.has_begun(self.running[name]):
+                seconds = self._left_of(self.running[name], seconds, now)
+            elif name in self.took or name in self.failed:
+                continue
+            left.append(Expected(name, "", seconds, 1 if alone else job.threads, job.inputs))
+        return duration(left, self.scheduled.slots if self.scheduled else 1)
 
     def pace(self) -> float:
         """Seconds taken for each second forecast."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -38,7 +39,8 @@ class Critics:
         self.x_slot, self.y_slot, self.output_slot = self.gradient.split(widths, dim=1)
         self.optimizer = Adam(self.parameters)
         self.log_average: torch.Tensor | None = None
-        self.buffers: dict[tuple[str, int], torch.Tensor] = {}
+        # One tensor for each name and number of rows, which every step reuses.
+        self._buffer = cache(lambda name, rows: like.new_empty(len(generators), rows, hidden))
 
     def scores(self, x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
         """T, of shape (critics, copies·m). x is multiplied once for all its copies."""
@@ -103,9 +105,3 @@ class Critics:
             )
         self.log_average = log_mean
         return (shuffled - log_mean - log_batch).exp()
-
-    def _buffer(self, name: str, rows: int) -> torch.Tensor:
-        if (name, rows) not in self.buffers:
-            critics, _, hidden = self.parameters.shape
-            self.buffers[name, rows] = self.parameters.new_empty(critics, rows, hidden)
-        return self.buffers[name, rows]

@@ -65,9 +65,7 @@ class CustomNetwork(UserNetwork):
             return self._prepared(self._copy(self.original))
 
     def frozen(self) -> Arrays:
-        module = self.fresh()
-        module.train()
-        return frozen.packed(frozen.of_model(module))
+        return frozen.packed(frozen.of_model(self.for_training()))
 
     def certified_outputs(self, weights: Array, x: Array) -> Array:
         """In the module's own precision, since its code may work in no other."""

@@ -107,8 +107,7 @@ def check_training(trial: Trial) -> None:
     for module, held in zip(modules, (first, second), strict=True):
         module.eval()
         if not member.matches(network.plain(module, trial.x)):
-            untrained = network.fresh()
-            untrained.train()
+            untrained = network.for_training()
             network.load(untrained, torch.tensor(member.weights))
             _refuse_state(module, state.differences(state.snapshot(untrained), held))
 

@@ -18,6 +18,7 @@ from slicebound.errors import InputError
 from slicebound.models.custom import state
 from slicebound.models.custom.module import Blueprint, CustomNetwork
 from slicebound.models.custom.trial import Trial
+from slicebound.models.network import trainable
 from slicebound.models.randomness import seeded
 from slicebound.records import Array
 
@@ -60,8 +61,7 @@ def check_layout(network: CustomNetwork) -> None:
     """Each run draws its own initialization, and must get the same parameters."""
     for seed in (1, 2, 3):
         with seeded(seed):
-            parameters = network.factory().named_parameters()
-        shapes = [(name, value.shape) for name, value in parameters if value.requires_grad]
+            shapes = [(name, one.shape) for name, one in trainable(network.factory()).items()]
         if shapes != list(network.shapes.items()):
             names = {name for name, _ in set(shapes) ^ set(network.shapes.items())}
             _refuse_layout(sorted(names) or list(network.shapes))

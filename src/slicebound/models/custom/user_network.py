@@ -21,6 +21,9 @@ from slicebound.usercode import functions
 class UserNetwork(Network):
     """One at a time, each member is a plain module of its own, with its weights copied in."""
 
+    score_together = Network.score
+    backward_together = Network.backward
+
     def __init__(
         self,
         factory: Callable[[], nn.Module],
@@ -113,9 +116,6 @@ class UserNetwork(Network):
         module.eval()
         return _call_member(module, weights, x, self.output_size).detach()
 
-    def score_together(self, weights: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
-        return super().score(weights, x)
-
     def backward(self, like: torch.Tensor, randomness: str = "different") -> Backward:
         if self.one_at_a_time:
             return self.backward_alone(like)
@@ -129,9 +129,6 @@ class UserNetwork(Network):
                 raise CannotBatchError from error
 
         return gradient
-
-    def backward_together(self, like: torch.Tensor, randomness: str = "different") -> Backward:
-        return super().backward(like, randomness)
 
     def backward_alone(self, like: torch.Tensor) -> Backward:
         modules: list[nn.Module] = []

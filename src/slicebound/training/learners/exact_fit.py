@@ -9,14 +9,16 @@ from slicebound.training.task import Task, Trained
 
 @dataclass(frozen=True)
 class ExactFit:
-    fit: Callable[[Task], Trained]
-    wants_gpu = leaves_subspace = False
+    """`bytes_per_coordinate` is what it stores besides w′."""
 
-    def train(self, task: Task) -> Trained:
-        return self.fit(task)
+    train: Callable[[Task], Trained]
+    bytes_per_coordinate: int = 0
+    wants_gpu = leaves_subspace = False
 
     def effort(self, sizes: Sizes) -> Effort:
         d, n = sizes.d, sizes.n
         return Effort(
-            operations=n * (20 * d**2 + 8000 * sizes.features), working_bytes=192 * d * (d + n)
+            operations=n * (20 * d**2 + 8000 * sizes.features),
+            stored_bytes=self.bytes_per_coordinate * d,
+            working_bytes=192 * d * (d + n),
         )

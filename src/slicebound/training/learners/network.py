@@ -1,6 +1,5 @@
 """The paper's learner: minibatch gradient descent, on the subspace or near it."""
 
-import math
 from typing import Any
 
 from slicebound.training.learner import Effort, Sizes
@@ -21,8 +20,7 @@ class NetworkLearner:
         return descend(task, self.recipe)
 
     def effort(self, sizes: Sizes) -> Effort:
-        batch = min(sizes.n, self.recipe.batch_size)
-        steps = self.recipe.epochs * math.ceil(sizes.n / batch)
+        batch, steps = min(sizes.n, self.recipe.batch_size), self.recipe.steps(sizes.n)
         each_step = (4 * sizes.theta_products + 20 * sizes.size) * (1 + 2 * self.leaves_subspace)
         return Effort(
             steps,

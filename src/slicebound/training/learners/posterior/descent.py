@@ -92,7 +92,7 @@ class PosteriorLoop(Loop):
         super().__init__(task, recipe, dtype, partial(_for_pairs, gradient))
         self.terms, self.scale = terms, scale
         d, self.n = task.subspace.d, task.samples.shape[1]
-        steps = recipe.epochs * math.ceil(self.n / recipe.batch_size)
+        steps = recipe.steps(self.n)
         rng = cast(Streams, task.shared).one("posterior")
         # The origin is nearly a saddle, which different samples would leave in different ways.
         self.start = torch.as_tensor(rng.standard_normal(d) * START_SCALE)

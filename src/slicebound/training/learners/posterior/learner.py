@@ -1,6 +1,5 @@
 """The posterior learner: each run learns a Gaussian Q over w′, and draws its network from it."""
 
-import math
 from typing import Any
 
 from slicebound.training.learner import Effort, Sizes
@@ -23,7 +22,7 @@ class PosteriorLearner:
     def effort(self, sizes: Sizes) -> Effort:
         """Every step takes two gradients."""
         batch, factor = min(sizes.n, self.recipe.batch_size), self.terms.factor_size(sizes.d)
-        steps = self.recipe.epochs * math.ceil(sizes.n / batch)
+        steps = self.recipe.steps(sizes.n)
         refresh = 8 * factor**1.5 if self.terms.covariance == "full" else 0
         each_step = 8 * sizes.theta_products + 20 * sizes.size + 40 * factor
         return Effort(

@@ -4,8 +4,6 @@ The prior N(0, s²I) is the same in every orthonormal basis. So Q may be diagona
 axes of the run's own inputs, and choosing those axes costs no nats.
 """
 
-import math
-
 from slicebound.training.learner import Effort, Sizes
 from slicebound.training.learners.posterior.learner import PosteriorLearner
 from slicebound.training.learners.principal.limits import LEARNED_AXES, turned_axes
@@ -21,7 +19,7 @@ class PrincipalLearner(PosteriorLearner):
     def effort(self, sizes: Sizes) -> Effort:
         width, sliced = sizes.features + 1, sizes.d < sizes.size
         axes, learned = (sizes.d, width) if sliced else (width, min(width, LEARNED_AXES))
-        steps = self.recipe.epochs * math.ceil(sizes.n / self.recipe.batch_size)
+        steps = self.recipe.steps(sizes.n)
         dense = sizes.d * sizes.size * sliced
         finding = 6 * sizes.n * width**2 + 30 * axes**3 + 8 * dense * (width + axes)
         outputs = sizes.size // width
