@@ -11,6 +11,7 @@ from slicebound import registry, seeding
 from slicebound.errors import InputError
 from slicebound.information import doubts, ksg
 from slicebound.information.doubts import Doubt
+from slicebound.information.doubts import SaturationWarning as SaturationWarning
 from slicebound.information.ensemble import MAX_CONTROLS
 from slicebound.information.variables import paired
 from slicebound.projections.haar import orthonormal

@@ -17,7 +17,6 @@ from torch import Tensor
 from slicebound.models.posterior import Posterior, final_noise
 from slicebound.records import Array, Points, Progress
 from slicebound.seeding import Streams
-from slicebound.store.layout import concatenated
 from slicebound.training.learners.posterior.terms import PosteriorTerms, drawn
 from slicebound.training.learners.principal.axes import Axes, OfInputs, OfSlice, completed, taken
 from slicebound.training.recipe import Recipe
@@ -58,7 +57,9 @@ def learn_principal(task: Task, recipe: Recipe, terms: PosteriorTerms) -> Traine
             lambda share, start=start, count=count: task.progress((start + share * count) / runs),  # type: ignore[misc]
         )
         parts.append(fit.posterior(noise[chunk]).arrays())
-    return drawn(Posterior(**concatenated(parts)))
+    return drawn(
+        Posterior(**{key: np.concatenate([one[key] for one in parts]) for key in parts[0]})
+    )
 
 
 class _Fit:
