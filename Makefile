@@ -20,7 +20,7 @@ setup: .venv/installed
 	touch $@
 
 test: setup
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 test-slow: setup
 	$(BIN)/pytest -n 2 -m slow

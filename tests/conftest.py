@@ -91,12 +91,12 @@ def collected_files_are_no_users_code():
 @pytest.fixture(autouse=True)
 def users_code_ends_with_its_test():
     """As it would with its job. It would slow every later call of a user's function."""
+    newest = next(reversed(sys.modules))
     yield
-    for name in sys.modules.keys() - scope._library_modules:
-        if name.startswith("slicebound_user_"):
-            del sys.modules[name]
-
-
+    if newest != next(reversed(sys.modules)):
+        for name in sys.modules.keys() - scope._library_modules:
+            if name.startswith("slicebound_user_"):
+                del sys.modules[name]
 @pytest.fixture
 def probe_in_its_own_process(monkeypatch):
     """As in a real run."""
