@@ -97,6 +97,8 @@ def users_code_ends_with_its_test():
         for name in sys.modules.keys() - scope._library_modules:
             if name.startswith("slicebound_user_"):
                 del sys.modules[name]
+
+
 @pytest.fixture
 def probe_in_its_own_process(monkeypatch):
     """As in a real run."""

@@ -132,7 +132,7 @@ def test_a_classifier_has_the_errors_of_its_adapter(made, bases):
 def test_check_confirms_both_certificates(name, made):
     printed = flat(said("check", made / name, "--data", made / "train.csv"))
     assert "The certificate is confirmed." in printed
-    assert "So is that from the test file" in printed
+    assert "The test file's certificate is confirmed too" in printed
     assert not (made / f"{name}.unfinished").exists()
     assert sum(one.stat().st_size for one in (made / name).rglob("*") if one.is_file()) < 150_000
 

@@ -51,7 +51,7 @@ def main(options: Namespace) -> int:
         )
     print(statement.claimed(certificate, checked.flags, checked.notes, verdict))
     if second := checked.on_test:
-        opening = "So is that from the test file, and the two hold together."
+        opening = "The test file's certificate is confirmed too, and the two hold together."
         said = statement.claimed(second.certificate, second.flags, second.notes, opening, False)
         print(f"\n{said}")
         trusted += [one for one in statement.trusted(second.certificate) if one not in trusted]
