@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -67,7 +68,9 @@ class Case:
 
     def ensemble(self, device: str, projection: int = 0) -> Arrays:
         spec, files = self.job(projection)
-        return train_ensemble.run(spec, Context(files.__getitem__, device))
+        # Coding the predictions needs SciPy, and takes place on the CPU whatever the device.
+        with patch.object(train_ensemble, "coded", return_value={}):
+            return train_ensemble.run(spec, Context(files.__getitem__, device))
 
     def _spec(self, d: int) -> ProblemSpec:
         units = Units(0, 1) if self.loss.name == "clipped_squared" else None

@@ -12,7 +12,7 @@ X = np.random.default_rng(0).standard_normal((600, 3)).astype(np.float32)
 
 def own(project, code):
     (project / "own.py").write_text(f"import numpy as np, torch\n{code}\n")
-    return custom.build("cpu", factory="own.py:encoder")
+    return custom.build(factory="own.py:encoder")
 
 
 @pytest.mark.parametrize(

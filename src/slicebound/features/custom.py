@@ -21,7 +21,7 @@ class Custom:
 
     batch_rows = 256
 
-    def __init__(self, device: str, factory: str, arguments: Settings | None = None) -> None:
+    def __init__(self, factory: str, device: str, arguments: Settings | None = None) -> None:
         self.factory, self.device = factory, device
         function = functions.load_function(factory, arguments)
         self.scope = function.scope
@@ -83,4 +83,5 @@ def _takes_rows(function: Any) -> bool:
     )
 
 
-build = Custom
+def build(device: str = "cpu", *, factory: str, arguments: Settings | None = None) -> Custom:
+    return Custom(factory, device, arguments)

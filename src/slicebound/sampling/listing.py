@@ -5,7 +5,6 @@ They decide all its errors, so their code length bounds the gap: see `bounds.pre
 
 import numpy as np
 
-from slicebound.bounds.prediction_code import code_lengths
 from slicebound.data.source import Source
 from slicebound.models.model import Model
 from slicebound.records import Array, Arrays, Points
@@ -51,4 +50,7 @@ def coded(arrays: Arrays, classes: int) -> Arrays:
     """The nats (runs,) of each `listed` run, given the others of its projection and its shard."""
     if CLASSES not in arrays:
         return {}
+    # Training must load without SciPy.
+    from slicebound.bounds.prediction_code import code_lengths
+
     return {NATS: code_lengths(arrays[CLASSES], arrays[LEADS], classes + 1)}
