@@ -17,8 +17,12 @@ def stoppable(farewell: str = "") -> Iterator[None]:
     load. So it is raised again and again, except while it is being handled.
     """
     received: list[int] = []
+    is_over = False
 
     def interrupt(number: int, _: object) -> None:
+        # An alarm that is handled late would set the timer again, with no handler left.
+        if is_over:
+            return
         received.append(number)
         signal.setitimer(signal.ITIMER_REAL, REPEAT_SECONDS)
         if number in STOPS or not _is_interrupt(sys.exception()):
@@ -35,6 +39,7 @@ def stoppable(farewell: str = "") -> Iterator[None]:
         print(farewell, end="\n" * bool(farewell), file=sys.stderr)
         raise SystemExit(128 + received[0]) from None
     finally:
+        is_over = True
         signal.setitimer(signal.ITIMER_REAL, 0)
         for number, handler in before.items():
             signal.signal(number, handler)
